@@ -1,0 +1,3 @@
+"""Back up, restore, copy and export HBase tables from Apache Airflow."""
+
+__version__ = "0.1.0"

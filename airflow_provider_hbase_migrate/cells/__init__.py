@@ -1,0 +1,1 @@
+"""Cells in bulk: encoding, key ranges, value types, pivots and digests."""

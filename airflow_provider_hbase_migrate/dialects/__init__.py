@@ -1,0 +1,1 @@
+"""Other tools' job definitions and macros, turned into our job specs."""

@@ -1,0 +1,1 @@
+"""One small interface to an HBase cluster, over three protocols."""
