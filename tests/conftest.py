@@ -1,0 +1,32 @@
+import os
+import shutil
+import tempfile
+import uuid
+
+import pytest
+
+# Airflow reads its home when it is first imported.
+_airflow_home = os.environ["AIRFLOW_HOME"] = tempfile.mkdtemp(prefix="airflow-home-")
+os.environ["AIRFLOW__CORE__LOAD_EXAMPLES"] = "false"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+def pytest_unconfigure():
+    shutil.rmtree(_airflow_home, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def hbase_sandbox_options():
+    return {"s3a": True, "heap": "3g"}
+
+
+@pytest.fixture
+def table_name():
+    return f"t_{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture
+def bucket(hbase_sandbox):
+    name = f"b-{uuid.uuid4().hex[:12]}"
+    hbase_sandbox.create_bucket(name)
+    return name
