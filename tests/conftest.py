@@ -30,3 +30,11 @@ def bucket(hbase_sandbox):
     name = f"b-{uuid.uuid4().hex[:12]}"
     hbase_sandbox.create_bucket(name)
     return name
+
+
+@pytest.fixture(scope="session")
+def java(hbase_sandbox):
+    from tests.support.java import Java
+
+    with Java(hbase_sandbox) as oracle:
+        yield oracle

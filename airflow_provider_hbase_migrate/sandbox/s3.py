@@ -50,7 +50,7 @@ def start_s3(layout: Layout) -> Child:
     for server in ("master", "volume", "filer"):
         options |= {f"{server}.port": free_port(), f"{server}.port.grpc": free_port()}
     return Child(
-        [weed_program(), "server", *(f"-{name}={value}" for name, value in options.items())],
+        [weed_program(), "-logtostderr", "server", *(f"-{name}={value}" for name, value in options.items())],
         layout.log("s3"),
         environment={"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"},
         directory=data,

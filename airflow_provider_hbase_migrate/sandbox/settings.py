@@ -19,6 +19,7 @@ log4j.appender.stderr.layout.ConversionPattern=%d{ISO8601} %-5p %c{1}: %m%n
 log4j.logger.org.apache.zookeeper=WARN
 """
 _SHORT_WAITS = {
+    "hbase.hfile.compaction.discharger.interval": 1000,  # A region cannot split again before this has run.
     "hbase.master.wait.on.regionservers.interval": 100,
     "hbase.master.wait.on.regionservers.timeout": 100,
     "hbase.procedure.remote.dispatcher.delay.msec": 5,
