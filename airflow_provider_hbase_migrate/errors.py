@@ -13,6 +13,14 @@ class StoppedError(TransientError):
     """The job was told to stop before it had finished."""
 
 
+class BusyError(TransientError):
+    """The server pushes back. `wait` is the pause it asked for, in seconds."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
 class TerminalError(MigrateError):
     """No retry can succeed until something is changed. Operators skip Airflow's retries."""
 
