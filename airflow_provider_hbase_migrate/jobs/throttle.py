@@ -1,0 +1,80 @@
+"""Rate limits that several threads share."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from airflow_provider_hbase_migrate.stop import Stop
+
+_CATCH_UP_SECONDS = 0.06
+_AIM = 0.99
+_CEILING = 1.09
+_POLL_SECONDS = 0.005
+
+
+class Pace:
+    """Lets `per_second` units through, evenly. Zero or None is no limit. Idle time earns next to no credit."""
+
+    def __init__(self, per_second: float | None, stop: Stop) -> None:
+        self.per_second = per_second or math.inf
+        self._stop = stop
+        self._turn = threading.Lock()
+        self._due: float | None = None
+
+    def take(self, amount: float) -> None:
+        """Wait until `amount` has been earned."""
+        if self.per_second == math.inf:
+            return
+        # Waiting inside the lock keeps threads that wake late from passing all at once.
+        with self._turn:
+            now = time.monotonic()
+            due = (now if self._due is None else self._due) + amount / self.per_second
+            self._stop.sleep(max(due - now, 0))
+            self._due = max(due, time.monotonic() - _CATCH_UP_SECONDS)
+
+
+@dataclass
+class _Request:
+    amount: float
+    counts_until: float = math.inf
+
+
+class Allowance:
+    """A limit that the server measures: just under it on average, and under 110% of it in every second.
+
+    Even pacing cannot promise the second part, since a request that is held up arrives together with later ones.
+    So each request counts against the ceiling until a second after the latest moment at which it can have arrived.
+    """
+
+    def __init__(self, per_second: float, stop: Stop) -> None:
+        self.per_second = per_second
+        self._pace = Pace(per_second * _AIM, stop)
+        self._stop = stop
+        self._turn = threading.Lock()
+        self._recent: list[_Request] = []
+        self._shortest_trip = math.inf
+
+    @contextmanager
+    def spending(self, amount: float) -> Iterator[None]:
+        """Wait for `amount`, then send it inside the block. More than the ceiling at once has a second to itself."""
+        request = _Request(amount)
+        with self._turn:
+            self._pace.take(amount)
+            while (spent := self._spent()) and spent + amount > self.per_second * _CEILING:
+                self._stop.sleep(_POLL_SECONDS)
+            self._recent.append(request)
+        sent = time.monotonic()
+        try:
+            yield
+        finally:
+            answered = time.monotonic()
+            request.counts_until = answered + 1 - min(self._shortest_trip, answered - sent)
+            self._shortest_trip = min(self._shortest_trip, answered - sent)
+
+    def _spent(self) -> float:
+        now = time.monotonic()
+        self._recent = [request for request in self._recent if request.counts_until > now]
+        return sum(request.amount for request in self._recent)
