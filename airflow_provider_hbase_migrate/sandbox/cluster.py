@@ -6,7 +6,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args
 
@@ -14,7 +14,7 @@ from airflow_provider_hbase_migrate.errors import ConfigError, NotFoundError
 from airflow_provider_hbase_migrate.sandbox.layout import Layout, Protection
 from airflow_provider_hbase_migrate.sandbox.process import LOOPBACK, Child, free_port, is_listening
 from airflow_provider_hbase_migrate.sandbox.releases import RELEASES, s3a_jar_folder
-from airflow_provider_hbase_migrate.sandbox.s3 import accepts_objects, s3_client, start_s3, weed_program
+from airflow_provider_hbase_migrate.sandbox.s3 import accepts_objects, s3_client, run_s3, weed_program
 from airflow_provider_hbase_migrate.sandbox.security import start_kdc, write_certificates
 from airflow_provider_hbase_migrate.sandbox.settings import Settings, extend_site, write_configuration
 
@@ -214,7 +214,7 @@ class Sandbox:
             write_certificates(layout)
         if layout.kerberos:
             self._own(start_kdc(layout)).wait_for_output("commencing operation")
-        s3 = self._own(start_s3(layout))
+        s3 = self._own(run_s3(layout))
         self._start_hbase()
         s3.wait_until(lambda: accepts_objects(layout))
         description = layout.directory / _LAYOUT_FILE
@@ -279,6 +279,7 @@ class Sandbox:
         command = self.java_command(main_class, *args, jvm_options=options, classpath=classpath)
         return Child(command, self.layout.log(name), directory=self.directory)
 
-    def _own(self, server: Child) -> Child:
-        self._servers[server.log.stem] = self._cleanup.enter_context(server)
+    def _own(self, starting: AbstractContextManager[Child]) -> Child:
+        server = self._cleanup.enter_context(starting)
+        self._servers[server.log.stem] = server
         return server

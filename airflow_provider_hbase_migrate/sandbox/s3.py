@@ -1,6 +1,8 @@
 """SeaweedFS as the sandbox's S3 server."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +22,8 @@ def weed_program() -> Path:
     return install("seaweedfs") / "bin" / "weed"
 
 
-def start_s3(layout: Layout) -> Child:
+@contextmanager
+def run_s3(layout: Layout) -> Iterator[Child]:
     data = layout.directory / "s3"
     data.mkdir()
     identity = {
@@ -49,12 +52,14 @@ def start_s3(layout: Layout) -> Child:
     }
     for server in ("master", "volume", "filer"):
         options |= {f"{server}.port": free_port(), f"{server}.port.grpc": free_port()}
-    return Child(
-        [weed_program(), "-logtostderr", "server", *(f"-{name}={value}" for name, value in options.items())],
-        layout.log("s3"),
-        environment={"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"},
-        directory=data,
-    )
+    command = [str(weed_program()), "-logtostderr", "server", *(f"-{name}={value}" for name, value in options.items())]
+    environment = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
+    try:
+        with Child(command, layout.log("s3"), environment=environment, directory=data) as child:
+            yield child
+    finally:
+        for server in ("master", "volume", "filer", "s3"):  # No option moves these sockets.
+            Path(f"/tmp/seaweedfs-{server}-grpc-{options[f'{server}.port.grpc']}.sock").unlink(missing_ok=True)
 
 
 def s3_client(layout: Layout) -> "S3Client":

@@ -1,4 +1,9 @@
-"""What every kind of cluster must do, as seen by HBase's Java client."""
+"""Checks that several kinds of sandbox must pass."""
+
+import socket
+import time
+
+import psutil
 
 from tests.support.java import DELETE, DELETE_COLUMN, DELETE_FAMILY, DELETE_FAMILY_VERSION, PUT
 
@@ -41,3 +46,32 @@ def check_reshaping(java, table):
     assert java.scan(table) == LIVE
     java.drop_table(table)
     assert table not in java.tables()
+
+
+def listening_addresses(processes):
+    pids = {process.pid for process in processes}
+    return {
+        tuple(connection.laddr)
+        for connection in psutil.net_connections()
+        if connection.pid in pids and (connection.status == psutil.CONN_LISTEN or connection.type == socket.SOCK_DGRAM)
+    }
+
+
+def have_ended(processes):
+    """A process whose parent has died stays a zombie where nothing reaps orphans, as in some containers."""
+    for process in processes:
+        try:
+            if process.status() != psutil.STATUS_ZOMBIE:
+                return False
+        except psutil.NoSuchProcess:
+            pass
+    return True
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
