@@ -1,0 +1,106 @@
+"""Where an export's records go. Each step may run in another process: they share only JSON."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, ALL_TIME, KeyRange, TimeRange
+from airflow_provider_hbase_migrate.connection import Connection
+from airflow_provider_hbase_migrate.stop import Stop
+from airflow_provider_hbase_migrate.storage.folder import Folder, open_folder
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What one run publishes."""
+
+    table: str
+    mode: str
+    schema: pa.Schema
+    partition: str = ""
+    """A path such as `dt=2026-03-02`; see `partitions.default_partition`."""
+    window: TimeRange = ALL_TIME
+    keys: KeyRange = ALL_KEYS
+    settings: Json = field(default_factory=dict)
+    """All else that decides which cells are read. A run with equal settings is a rerun. Kept in the manifest."""
+    replace: bool = False
+    accept_loss: bool = False
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A piece's place in the plan: it is number `ordinal` of part number `part`, out of `parts`."""
+
+    part: int
+    parts: int
+    ordinal: int
+
+
+@dataclass(frozen=True)
+class Written:
+    """A finished piece: what was read for it, and what its writer's `finish` returned."""
+
+    keys: KeyRange
+    rows: int
+    cells: int
+    bytes: int
+    digest: str
+    details: Json
+
+
+class PieceWriter(ABC):
+    """Takes one piece's records, on one thread. Nothing is visible before the commit."""
+
+    @abstractmethod
+    def write(self, batch: pa.RecordBatch) -> None: ...
+
+    @property
+    @abstractmethod
+    def full(self) -> bool:
+        """Whether the piece should end at the next row."""
+
+    @abstractmethod
+    def finish(self) -> Json: ...
+
+    @abstractmethod
+    def abort(self) -> None: ...
+
+
+class Destination(ABC):
+    @abstractmethod
+    def check(self) -> None:
+        """Name a missing bucket or credential, or a conflict with what is published. Changes nothing."""
+
+    @abstractmethod
+    def prepare(self, plan_id: str) -> Json:
+        """Once a plan, just before reading begins. Returns the state that the later steps are given."""
+
+    @abstractmethod
+    def writer(self, state: Json, slot: Slot) -> PieceWriter:
+        """A retry may ask for the same slot again."""
+
+    @abstractmethod
+    def commit(self, state: Json, pieces: Sequence[Written]) -> Json:
+        """Publish, idempotently. Returns entries for the report, `location` and `records` among them."""
+
+    @abstractmethod
+    def discard(self, state: Json) -> None:
+        """Drop the unpublished work of a plan that will not be continued."""
+
+    def checkpoint_store(self) -> Folder | None:
+        return None
+
+    def missing_windows(self) -> list[TimeRange]:
+        """The gaps between the first published window and this one."""
+        return []
+
+
+def open_destination(uri: str, connection: Connection | None, stop: Stop, delivery: Delivery) -> Destination:
+    from airflow_provider_hbase_migrate.storage.dataset import Dataset
+
+    return Dataset(open_folder(uri, connection, stop), delivery)

@@ -1,0 +1,88 @@
+"""One Parquet file, streamed onto an upload a row group at a time."""
+
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from airflow_provider_hbase_migrate.storage.folder import Folder, Pending, Upload
+
+FILE_BYTES = 128 << 20
+ROW_GROUP_BYTES = 16 << 20
+_SAMPLE_ROWS = 2048
+_SAMPLE_BYTES = 1 << 20
+_LONGEST_PIECE_OF_PAGE = 4 << 20
+
+
+class ParquetFile:
+    """The upload begins with the first row group. `options` override what is chosen for `ParquetWriter`."""
+
+    def __init__(self, folder: Folder, name: str, schema: pa.Schema, **options: Any) -> None:
+        self.rows = 0
+        self._folder, self._name, self._schema, self._options = folder, name, schema, options
+        self._batches: list[pa.RecordBatch] = []
+        self._buffered = 0
+        self._upload: Upload | None = None
+        self._writer: Any = None
+
+    @property
+    def full(self) -> bool:
+        return self._upload is not None and self._upload.size >= FILE_BYTES
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        if not batch.num_rows:
+            return
+        self._batches.append(batch)
+        self._buffered += batch.nbytes
+        self.rows += batch.num_rows
+        if self._buffered >= ROW_GROUP_BYTES:
+            self._flush()
+
+    def finish(self) -> Pending:
+        upload = self._flush()
+        self._writer.close()
+        return upload.finish()
+
+    def abort(self) -> None:
+        self._batches = []
+        if self._upload:
+            self._upload.abort()
+        if self._writer:
+            # Left open, it would write its footer whenever it is collected.
+            self._writer.is_open = False
+            with suppress(Exception):
+                self._writer.writer.close()
+
+    def _flush(self) -> Upload:
+        group = pa.Table.from_batches(self._batches, self._schema)
+        if self._upload is None:
+            self._upload = self._folder.upload(self._name)
+            self._writer = pq.ParquetWriter(self._upload, self._schema, **_options_for(group) | self._options)
+        if group.num_rows:
+            self._writer.write_table(group, row_group_size=group.num_rows)
+        self._batches, self._buffered = [], 0
+        return self._upload
+
+
+def _options_for(group: pa.Table) -> dict[str, Any]:
+    row_bytes = max(group.nbytes // max(group.num_rows, 1), 1)
+    sample = group.slice(0, min(_SAMPLE_ROWS, _SAMPLE_BYTES // row_bytes))
+    # Bounds of text cost a comparison a value, and only the sorted first column's let a reader skip anything.
+    bounded = [field.name for index, field in enumerate(group.schema) if not index or not _is_text(field.type)]
+    return {
+        "compression": "zstd",
+        "compression_level": 1,
+        "use_dictionary": [name for name in sample.column_names if _repeats(sample[name])],
+        "write_statistics": bounded,
+        "write_batch_size": min(max(_LONGEST_PIECE_OF_PAGE // row_bytes, 1), 8192),
+    }
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_binary(kind) or pa.types.is_string(kind) or pa.types.is_dictionary(kind)
+
+
+def _repeats(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_dictionary(column.type) or len(pc.unique(column)) * 16 <= len(column)

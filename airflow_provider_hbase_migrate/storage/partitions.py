@@ -1,0 +1,16 @@
+"""Names of partitions."""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from airflow_provider_hbase_migrate.cells.ranges import ALL_TIME, TimeRange
+
+_SHORTEST_DAY_MS = 23 * 3_600_000
+
+
+def default_partition(window: TimeRange, zone: tzinfo, lag: timedelta = timedelta()) -> str:
+    """`dt=<local day>`, with `start=<UTC>` below it for less than a day; empty unless the window has both ends."""
+    if window.start == ALL_TIME.start or window.end == ALL_TIME.end:
+        return ""
+    start = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=window.start)
+    day = f"dt={(start + lag % timedelta(days=1)).astimezone(zone):%Y-%m-%d}"
+    return day if window.end - window.start >= _SHORTEST_DAY_MS else f"{day}/start={start:%Y%m%dT%H%M%SZ}"
