@@ -1,0 +1,25 @@
+"""Airflow's task state store as a place for checkpoints."""
+
+from collections.abc import Sequence
+from typing import Any
+
+
+class TaskState:
+    def __init__(self, store: Any) -> None:
+        self._store = store
+
+    def read(self, name: str) -> bytes | None:
+        text = self._store.get(_key(name))
+        return None if text is None else text.encode()
+
+    def write(self, name: str, data: bytes) -> None:
+        self._store.set(_key(name), data.decode())
+
+    def delete(self, names: Sequence[str]) -> None:
+        for name in names:
+            self._store.delete(_key(name))
+
+
+def _key(name: str) -> str:
+    """Keys travel as one segment of a URL's path."""
+    return "hbase_migrate." + name.replace("/", ".")
