@@ -3,10 +3,13 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from airflow_provider_hbase_migrate.cells.block import Cells
+from airflow_provider_hbase_migrate.jobs.run import Run
+from airflow_provider_hbase_migrate.jobs.spec import JobSpec
 from airflow_provider_hbase_migrate.stop import Stop
 
 _CATCH_UP_SECONDS = 0.06
@@ -34,6 +37,24 @@ class Pace:
             due = (now if self._due is None else self._due) + amount / self.per_second
             self._stop.sleep(max(due - now, 0))
             self._due = max(due, time.monotonic() - _CATCH_UP_SECONDS)
+
+
+class ReadLimit:
+    """One shard's share of a job's limits on reading."""
+
+    def __init__(self, spec: JobSpec, run: Run) -> None:
+        self._rows = Pace((spec.read_rows_per_second or 0) / run.shards, run.stop)
+        self._bytes = Pace((spec.read_bytes_per_second or 0) / run.shards, run.stop)
+
+    def take(self, cells: Cells) -> None:
+        if self._rows.per_second < math.inf:
+            self._rows.take(len(cells.row_starts))
+        self._bytes.take(cells.nbytes)
+
+    def paced(self, blocks: Iterable[Cells]) -> Iterator[Cells]:
+        for cells in blocks:
+            self.take(cells)
+            yield cells
 
 
 @dataclass

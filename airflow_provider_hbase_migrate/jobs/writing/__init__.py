@@ -1,0 +1,1 @@
+"""Writing cells to a table, for every job that does."""
