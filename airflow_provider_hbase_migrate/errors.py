@@ -13,6 +13,10 @@ class StoppedError(TransientError):
     """The job was told to stop before it had finished."""
 
 
+class UnreachableError(TransientError):
+    """An endpoint has never answered. Its address is probably wrong, so the job does not wait for it."""
+
+
 class BusyError(TransientError):
     """The server pushes back. `wait` is the pause it asked for, in seconds."""
 

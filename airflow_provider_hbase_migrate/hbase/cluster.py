@@ -84,11 +84,11 @@ class Cluster(ABC):
 
     @abstractmethod
     def _scan_once(self, scan: Scan) -> Blocks:
-        """Read until the end or the first `TransientError`. Blocks may be empty, and hold more than `Scan.narrow` keeps."""
+        """Read until the end or a `TransientError`. Blocks may be empty, and hold more than `Scan.narrow` keeps."""
 
     @abstractmethod
     def write(self, table: str, cells: Cells, wal: bool = True) -> None:
-        """Send one batch once, in any order, keeping timestamps and types. After an error, some cells may be written."""
+        """Send one batch once, in any order, keeping timestamps and types. After an error, some may be written."""
 
     @abstractmethod
     def create_table(self, table: Table, splits: Sequence[bytes] = ()) -> None:

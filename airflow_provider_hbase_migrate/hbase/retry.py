@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import tenacity
 
-from airflow_provider_hbase_migrate.errors import BusyError, StoppedError, TransientError
+from airflow_provider_hbase_migrate.errors import BusyError, StoppedError, TransientError, UnreachableError
 from airflow_provider_hbase_migrate.stop import Stop
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ def patiently(stop: Stop, seconds: float, call: Callable[[], Result]) -> Result:
         return max(backoff(state), min(error.wait, seconds) if isinstance(error, BusyError) else 0)
 
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(lambda e: isinstance(e, TransientError) and not isinstance(e, StoppedError)),
+        retry=tenacity.retry_if_exception(_may_pass),
         stop=tenacity.stop_after_delay(seconds),
         wait=pause,
         sleep=stop.sleep,
@@ -39,3 +39,7 @@ def patiently(stop: Stop, seconds: float, call: Callable[[], Result]) -> Result:
     except TransientError:
         stop.check()  # stopping shuts sockets, which is not the cause to report
         raise
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, TransientError) and not isinstance(error, StoppedError | UnreachableError)

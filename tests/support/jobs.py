@@ -2,9 +2,14 @@
 
 import json
 import uuid
+from contextlib import contextmanager
+
+import pytest
 
 from airflow_provider_hbase_migrate.connection import Connection
+from airflow_provider_hbase_migrate.hbase.native import rpc
 from airflow_provider_hbase_migrate.jobs.run import Run
+from tests.support.proxy import Proxy
 
 
 class MemoryStore(dict):
@@ -33,3 +38,16 @@ def make_run(sandbox, *more_connections, key=None, **options):
     """A new attempt. Pass an earlier attempt's `key` (and `task_state`) to make it a retry."""
     connections = sandbox_connections(sandbox) | {connection.id: connection for connection in more_connections}
     return Run(key=key or uuid.uuid4().hex, connection=connections.__getitem__, **options)
+
+
+@contextmanager
+def region_server_proxy(sandbox, delay=0.0):
+    """Send this process's native calls to the region server through a `Proxy`. HBase itself names that address."""
+    port, stream = sandbox.layout.region_server_ports[0], rpc.Stream
+    with Proxy(port, delay) as proxy, pytest.MonkeyPatch.context() as patch:
+
+        def diverted(address, *arguments):
+            return stream((address[0], proxy.port) if address[1] == port else address, *arguments)
+
+        patch.setattr(rpc, "Stream", diverted)
+        yield proxy
