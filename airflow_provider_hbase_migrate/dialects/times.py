@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Literal
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -13,7 +13,7 @@ Period = Literal["hour", "day", "week", "month"]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
-_OFFSET = re.compile(r"(?:UTC|GMT)?([+-])([01]?[0-9])(?::?([0-5][0-9]))?", re.IGNORECASE)
+_OFFSET = re.compile(r"(?:UTC|GMT)?([+-][01]?[0-9])(?::?00)?", re.IGNORECASE)
 _NUMBER = re.compile(r"([0-9]{1,19})\s*(ms)?", re.IGNORECASE)
 _COMPACT = re.compile(r"((?:19|20)[0-9]{6})(?:([0-9]{4})(?:([0-9]{2})([0-9]{3})?)?)?")
 _LOOSE_DATE = re.compile(r"^([0-9]{4})[-/._]([0-9]{1,2})[-/._]([0-9]{1,2})(?![0-9])")
@@ -40,18 +40,18 @@ def from_milliseconds(milliseconds: int) -> datetime:
     return _EPOCH + milliseconds * _MILLISECOND
 
 
-def parse_zone(value: str | tzinfo) -> tzinfo:
-    """A zone from its IANA name, in any letter case, or from an offset such as +08:00."""
+def parse_zone(value: str | tzinfo) -> ZoneInfo:
+    """A zone from its IANA name, in any letter case, or from whole hours ahead of UTC, such as +08:00."""
     name = str(getattr(value, "name", value)).strip()
     if offset := _OFFSET.fullmatch(name):
-        sign, hours, minutes = offset.groups(default="0")
-        return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
+        # The Etc zones count westwards.
+        name = f"Etc/GMT{-int(offset[1]):+}" if int(offset[1]) else "UTC"
     with suppress(KeyError, ValueError, OSError):
         return ZoneInfo(name)
     for known in available_timezones():
         if known.lower() == name.lower():
             return ZoneInfo(known)
-    raise ConfigError(f"{name!r} is not a time zone. Use a name such as Asia/Shanghai, or an offset such as +08:00.")
+    raise ConfigError(f"{value!r} is not a time zone. Use a name such as Asia/Kolkata, or whole hours such as +08:00.")
 
 
 def parse_time(value: object, zone: tzinfo, fold: int = 0) -> int:

@@ -1,0 +1,39 @@
+"""How a command ends: its report or its error, and the exit code."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+
+from airflow_provider_hbase_migrate.errors import ConfigError, MigrateError, TerminalError
+
+
+class Failure(click.ClickException):
+    """Exits with 1 if running the command again may help, 2 for a wrong argument, and 3 for other lasting causes."""
+
+    def __init__(self, error: MigrateError, exit_code: int | None = None) -> None:
+        super().__init__(str(error))
+        lasting = 2 if isinstance(error, ConfigError) else 3
+        self.exit_code = exit_code or (lasting if isinstance(error, TerminalError) else 1)  # type: ignore[misc]
+
+
+def show_report(report: Mapping[str, Any], as_json: bool) -> None:
+    click.echo(json.dumps(report) if as_json else "\n".join(_lines(report)))
+
+
+def _lines(report: Mapping[str, Any]) -> Iterator[str]:
+    width = max(map(len, report), default=0)
+    for name, value in report.items():
+        items = value if isinstance(value, list | tuple) else [value]
+        lines = [line for item in items for line in _value_lines(item)] or ["none"]
+        for label, line in zip([name, *[""] * len(lines)], lines, strict=False):
+            yield f"{label:{width}}  {line}"
+
+
+def _value_lines(value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        return list(_lines(value))
+    if isinstance(value, bool):
+        return ["yes" if value else "no"]
+    return ["none"] if value is None else str(value).splitlines()
