@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from airflow_provider_hbase_migrate.cells.text import escape, unescape
 from airflow_provider_hbase_migrate.errors import ConfigError
@@ -42,9 +42,17 @@ class ValueType:
             "for a number stored as its digits, wrap the type as in text(long)."
         )
 
+    @property
+    def is_byte_string(self) -> bool:
+        """Whether it holds any number of bytes, none included."""
+        return self.name in _BYTE_STRINGS
+
     def __str__(self) -> str:
         name = f"decimal({self.precision},{self.scale})" if self.name == "decimal" else self.name
         return f"text({name})" if self.as_text else name
+
+
+_HEX = ValueType("hex")
 
 
 @dataclass(frozen=True)
@@ -53,32 +61,35 @@ class Column:
     qualifier: bytes
     type: ValueType
     name: str
+    typed: bool = field(default=True, compare=False)
+    """False if the text gave no type, so that `type` is the default."""
 
     @classmethod
-    def parse(cls, text: str) -> "Column":
+    def parse(cls, text: str, default: ValueType = _HEX) -> "Column":
         source, *alias = (part.strip() for part in _ALIAS.split(text, maxsplit=1))
         cell, bar, kind = (part.strip() for part in source.partition("|"))
         family_text, colon, qualifier_text = (part.strip() for part in cell.partition(":"))
-        if not (family_text and colon) or alias == [""] or "|" in "".join(alias):
+        if not (family_text and colon) or alias == [""] or (not bar and "|" in text):
             raise ConfigError(f"'{text}' is not a column. Write family:qualifier, then optionally |type and 'as name'.")
         try:
-            value_type = ValueType.parse(kind if bar else "hex")
+            value_type = ValueType.parse(kind) if bar else default
         except ConfigError as error:
             raise ConfigError(f"Column '{text}': {error} Write a | inside a qualifier as \\x7C.") from None
         family, qualifier = unescape(family_text), unescape(qualifier_text)
-        return cls(family, qualifier, value_type, alias[0] if alias else _readable(family + b"_" + qualifier))
+        name = alias[0] if alias else _readable(family + b"_" + qualifier)
+        return cls(family, qualifier, value_type, name, typed=bool(bar))
 
     @property
     def cell(self) -> str:
-        return escape(self.family + b":" + self.qualifier)
+        return escape(self.family + b":" + self.qualifier).replace("|", "\\x7C").replace(" ", "\\x20")
 
 
-def parse_columns(texts: Iterable[str], reserved: Iterable[str] = ()) -> list[Column]:
+def parse_columns(texts: Iterable[str], reserved: Iterable[str] = (), default: ValueType = _HEX) -> list[Column]:
     """Names must differ in more than letter case, which most query engines ignore."""
     owners = {name.casefold(): f"the built-in column {name}" for name in reserved}
     columns = []
     for text in texts:
-        column = Column.parse(text)
+        column = Column.parse(text, default)
         if owner := owners.get(column.name.casefold()):
             raise ConfigError(
                 f"'{text}' and {owner} would both be named '{column.name}'. "

@@ -4,6 +4,7 @@ from airflow_provider_hbase_migrate.exports import lazy_exports
 
 MODULES: dict[str, str] = {
     # Operator: its module in this package.
+    "HBaseExportOperator": "export",
 }
 
 __all__ = list(MODULES)

@@ -1,0 +1,87 @@
+"""From a stream of cells to one record for each row."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow.compute as pc
+
+from airflow_provider_hbase_migrate.cells.arrays import binary_from, to_numpy
+from airflow_provider_hbase_migrate.cells.block import Cells, CellType, column_key
+from airflow_provider_hbase_migrate.cells.casts import present
+from airflow_provider_hbase_migrate.cells.text import escape
+from airflow_provider_hbase_migrate.errors import DataError
+
+MISSING = -1
+_SMALLEST_BATCH = 1 << 20
+
+
+def whole_rows(stream: Iterable[Cells], max_row_bytes: int, smallest: int = _SMALLEST_BATCH) -> Iterator[Cells]:
+    """The same cells in blocks that end where a row does. Blocks under `smallest` bytes are gathered."""
+    held: list[Cells] = []
+    held_bytes = open_row_bytes = 0
+    for cells in filter(None, stream):
+        continues = bool(held) and held[-1].row_at(-1) == cells.row_at(0)
+        starts = cells.row_starts
+        sizes = np.diff(cells.offsets[starts], append=cells.offsets[-1])
+        sizes[0] += open_row_bytes * continues
+        if sizes.max() > max_row_bytes:
+            raise DataError(
+                f"The chosen columns of row '{escape(cells.row_at(int(starts[sizes.argmax()])))}' hold more than "
+                f"{max_row_bytes:,} bytes. Choose fewer columns, raise max_row_bytes, or use mode='kv', which has no limit."
+            )
+        open_row_bytes = int(sizes[-1])
+        held_bytes += cells.nbytes
+        if held_bytes - open_row_bytes < smallest or (continues and len(starts) == 1):
+            held.append(cells)
+            continue
+        yield _joined([*held, rows_of(cells, 0, len(starts) - 1)])
+        held, held_bytes = [rows_of(cells, len(starts) - 1, len(starts))], open_row_bytes
+    if held:
+        yield _joined(held)
+
+
+def rows_of(cells: Cells, first: int, end: int) -> Cells:
+    """A slice by row numbers."""
+    starts = cells.row_starts
+    if first == 0 and end >= len(starts):
+        return cells
+    stop = starts[end] if end < len(starts) else len(cells)
+    return Cells(cells.data, cells.offsets[starts[first] : stop + 1], starts[first:end] - starts[first])
+
+
+def row_numbers(cells: Cells) -> npt.NDArray[np.int64]:
+    """For each cell, which of the block's rows it is in."""
+    return np.repeat(np.arange(len(cells.row_starts)), np.diff(cells.row_starts, append=len(cells)))
+
+
+class Pivot:
+    def __init__(self, columns: Sequence[tuple[bytes, bytes]]) -> None:
+        """`columns` are distinct (family, qualifier) pairs."""
+        self._keys = binary_from([column_key(*column) for column in columns])
+
+    def slots(self, cells: Cells) -> npt.NDArray[np.int32]:
+        """A matrix of columns by rows: the index of the put that belongs there, or `MISSING`.
+
+        `cells` are whole rows with at most one put in each column.
+        """
+        found = pc.index_in(cells.column, self._keys)
+        wanted = present(found) & (cells.type == CellType.Put)
+        places = to_numpy(found) * np.int64(len(cells.row_starts)) + row_numbers(cells)
+        indices = np.arange(len(cells), dtype=np.int32)
+        if not wanted.all():
+            places, indices = places[wanted], indices[wanted]
+        slots = np.full((len(self._keys), len(cells.row_starts)), MISSING, np.int32)
+        slots.ravel()[places] = indices
+        return slots
+
+
+def _joined(blocks: list[Cells]) -> Cells:
+    """Keeps what is known of the rows, which would cost more to find again than the copy does."""
+    blocks = list(filter(None, blocks))
+    starts, count, last_row = [], 0, None
+    for cells in blocks:
+        starts.append(cells.row_starts[int(cells.row_at(0) == last_row) :] + count)
+        count, last_row = count + len(cells), cells.row_at(-1)
+    joined = Cells.concat(blocks)
+    return Cells(joined.data, joined.offsets, np.concatenate(starts))

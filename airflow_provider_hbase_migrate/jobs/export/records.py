@@ -1,0 +1,150 @@
+"""Cells as typed records: one for each cell (KV) or one for each row (wide)."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from airflow_provider_hbase_migrate.cells.arrays import Indices, Mask, binary_from, to_arrow
+from airflow_provider_hbase_migrate.cells.block import Cells, CellType
+from airflow_provider_hbase_migrate.cells.casts import nulled, present
+from airflow_provider_hbase_migrate.cells.columns import Column, ValueType
+from airflow_provider_hbase_migrate.cells.pivot import MISSING, Pivot, row_numbers, rows_of
+from airflow_provider_hbase_migrate.cells.spellings import to_escaped
+from airflow_provider_hbase_migrate.cells.types import MisfitError, arrow_type, decode
+
+_OPS = binary_from([kind.name.encode() for kind in CellType]).view(pa.string())
+_OP_NUMBERS = np.full(256, len(CellType), np.int8)
+_OP_NUMBERS[list(CellType)] = range(len(CellType))
+_SLOTS_PER_BATCH = 1 << 19
+
+
+class Misfit(NamedTuple):
+    """Cells whose `part` (row key, qualifier or value) does not fit `type`."""
+
+    cells: Cells
+    part: str
+    type: ValueType
+
+
+OnMisfit = Callable[[Misfit], None]
+
+
+class Records(ABC):
+    """Safe to share between threads."""
+
+    schema: pa.Schema
+
+    def __init__(self, key_type: ValueType) -> None:
+        self._key_type = key_type
+
+    @abstractmethod
+    def batches(self, cells: Cells, on_misfit: OnMisfit) -> Iterator[pa.RecordBatch]:
+        """If `on_misfit` returns, the record is left out or, for a value of a wide record, holds null."""
+
+    def _keys(self, cells: Cells, on_misfit: OnMisfit) -> pa.Array:
+        """One for each row; null if it does not fit."""
+        layout, starts = cells.layout, cells.row_starts
+        keys, bad = _decoded(cells.between(layout.row[starts], layout.column[starts]), self._key_type)
+        if len(bad):
+            on_misfit(Misfit(cells.filter(np.isin(row_numbers(cells), bad)), "row key", self._key_type))
+        return keys
+
+    def _batch(self, arrays: list[pa.Array], keep: Mask) -> pa.RecordBatch:
+        batch = pa.RecordBatch.from_arrays(arrays, schema=self.schema)
+        return batch if keep.all() else batch.filter(to_arrow(keep))
+
+
+class KeyValueRecords(Records):
+    def __init__(self, key_type: ValueType, qualifier_type: ValueType, value_type: ValueType) -> None:
+        super().__init__(key_type)
+        self._qualifier_type, self._value_type = qualifier_type, value_type
+        self.schema = pa.schema(
+            [
+                _field("rowkey", key_type),
+                ("version", pa.int64()),
+                ("op", pa.string()),
+                ("family", pa.string()),
+                _field("qualifier", qualifier_type),
+                _field("value", value_type),
+            ],
+            metadata={"hbase_mode": "kv"},
+        )
+
+    def batches(self, cells: Cells, on_misfit: OnMisfit) -> Iterator[pa.RecordBatch]:
+        keys = self._keys(cells, on_misfit).take(to_arrow(row_numbers(cells)))
+        keep = present(keys)
+
+        def typed(part: str, raw: pa.Array, kind: ValueType, given: Mask) -> pa.Array:
+            values, bad = _decoded(raw if kind.is_byte_string else nulled(raw, given), kind)
+            if len(bad := bad[keep[bad]]):
+                on_misfit(Misfit(cells.take(bad), part, kind))
+                keep[bad] = False
+            return values
+
+        kinds = cells.type
+        whole_family = (kinds == CellType.DeleteFamily) | (kinds == CellType.DeleteFamilyVersion)
+        qualifiers = typed("qualifier", cells.qualifier, self._qualifier_type, ~whole_family)
+        values = typed("value", cells.value, self._value_type, kinds == CellType.Put)
+        ops, families = _OPS.take(to_arrow(_OP_NUMBERS[kinds])), to_escaped(cells.family).values
+        yield self._batch([keys, to_arrow(cells.timestamp), ops, families, qualifiers, values], keep)
+
+
+class WideRecords(Records):
+    """Takes whole rows. Columns of one type are decoded together, so that a thousand cost no more calls than ten."""
+
+    def __init__(self, key_type: ValueType, columns: Sequence[Column], feed: bool) -> None:
+        super().__init__(key_type)
+        self._columns, self._feed = columns, feed
+        sources = {cell: n for n, cell in enumerate(dict.fromkeys((c.family, c.qualifier) for c in columns))}
+        self._pivot = Pivot(list(sources))
+        self._sources = np.array([sources[column.family, column.qualifier] for column in columns])
+        self._by_type: dict[ValueType, list[int]] = {}
+        for number, column in enumerate(columns):
+            self._by_type.setdefault(column.type, []).append(number)
+        fields = [_field("rowkey", key_type), *(_field(c.name, c.type, hbase_column=c.cell) for c in columns)]
+        if feed:
+            fields += [("_version", pa.int64()), ("_deleted", pa.bool_())]
+        self.schema = pa.schema(fields, metadata={"hbase_mode": "wide"})
+
+    def batches(self, cells: Cells, on_misfit: OnMisfit) -> Iterator[pa.RecordBatch]:
+        step = max(_SLOTS_PER_BATCH // len(self._columns), 1)  # nulls take room too
+        for first in range(0, len(cells.row_starts), step):
+            yield self._records(rows_of(cells, first, first + step), on_misfit)
+
+    def _records(self, cells: Cells, on_misfit: OnMisfit) -> pa.RecordBatch:
+        keys = self._keys(cells, on_misfit)
+        keep, slots, count = present(keys), self._pivot.slots(cells), len(keys)
+        slots[:, ~keep] = MISSING
+        arrays = [keys] * (1 + len(self._columns))
+        for kind, numbers in self._by_type.items():
+            values = _gathered(cells, slots[self._sources[numbers]].ravel(), kind, on_misfit)
+            for place, number in enumerate(numbers):
+                arrays[1 + number] = values.slice(place * count, count)
+        if self._feed:
+            arrays.append(to_arrow(np.maximum.reduceat(cells.timestamp, cells.row_starts)))
+            arrays.append(to_arrow((slots == MISSING).all(axis=0)))
+        return self._batch(arrays, keep)
+
+
+def _field(name: str, kind: ValueType, **metadata: str) -> pa.Field:
+    """The metadata lets a load turn the records back into cells."""
+    return pa.field(name, arrow_type(kind), metadata={"hbase_type": str(kind), **metadata})
+
+
+def _gathered(cells: Cells, slots: np.ndarray, kind: ValueType, on_misfit: OnMisfit) -> pa.Array:
+    filled = slots != MISSING
+    picks = slots if filled.all() else slots[filled]
+    values, bad = _decoded(cells.value.take(to_arrow(picks)), kind)
+    if len(bad):
+        on_misfit(Misfit(cells.take(np.sort(picks[bad])), "value", kind))
+    return values if picks is slots else values.take(to_arrow(filled.cumsum(dtype=np.int32) - 1, filled))
+
+
+def _decoded(values: pa.Array, kind: ValueType) -> tuple[pa.Array, Indices]:
+    try:
+        return decode(values, kind), np.zeros(0, np.int64)
+    except MisfitError as error:
+        return error.rest, error.indices
