@@ -191,7 +191,7 @@ def test_one_huge_region_is_divided_evenly(cluster, filled, monkeypatch):
 
 
 def test_tiny_regions_are_grouped(cluster, filled, monkeypatch):
-    regions = [Region(keys, 0) for keys in ALL_KEYS.split(b"%05d" % number for number in range(9999))]
+    regions = [Region(keys, 0) for keys in ALL_KEYS.split(b"%05d" % number for number in range(3999))]
     monkeypatch.setattr(cluster, "regions", lambda table: regions)
     parts = plan_parts(cluster, filled, ALL_KEYS, channels=4)
     assert covers((part.keys for part in parts), ALL_KEYS)

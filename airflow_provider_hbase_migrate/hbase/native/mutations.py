@@ -61,7 +61,7 @@ def _rows(cells: Cells) -> pa.Array:
 
 
 def _region_action(location: Location, cells: Cells, wal: bool) -> bytes:
-    """A RegionAction with one mutation a row, encoded in bulk: a protobuf object for each would cost more than the rest."""
+    """One mutation a row, encoded in bulk: a protobuf object for each would cost more than all the rest."""
     rows = _rows(cells)
     row_length = np.diff(binary_parts(rows)[1]).astype(np.int64)
     mutation_length = row_length + 4 * _FIELD_BYTES

@@ -71,8 +71,8 @@ class ZooKeeper:
             client.close()
         if cluster_id is None:
             raise ConfigError(
-                f"ZooKeeper at {','.join(self._hosts)} has no HBase under '{self._endpoint.znode_parent}'. Set the extra "
-                f"znode_parent of connection '{self._endpoint.conn_id}' to the cluster's zookeeper.znode.parent."
+                f"ZooKeeper at {','.join(self._hosts)} has no HBase under '{self._endpoint.znode_parent}'. "
+                f"Set the extra znode_parent of connection '{self._endpoint.conn_id}' to its zookeeper.znode.parent."
             )
         return Directory(parse(cluster_id, pb.ClusterId).id, _address(master), _address(meta))
 
