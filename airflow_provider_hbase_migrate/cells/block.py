@@ -104,7 +104,8 @@ class Cells:
     def from_tuples(cls, cells: Iterable[Cell]) -> "Cells":
         columns: list[Any] = list(zip(*cells, strict=True)) or [()] * 6
         row, family, qualifier, timestamp, kind, value = columns
-        return cls.from_columns(*map(binary_from, (row, family, qualifier)), timestamp, kind, binary_from(value))
+        row, family, qualifier, value = map(binary_from, (row, family, qualifier, value))
+        return cls.from_columns(row, family, qualifier, timestamp, kind, value)
 
     @classmethod
     def concat(cls, blocks: Sequence["Cells"]) -> "Cells":

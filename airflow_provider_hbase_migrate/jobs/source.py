@@ -108,7 +108,7 @@ class Source:
         ranges = [
             keys for region in self.cluster.regions(self.table) if (keys := region.keys.intersect(self.spec.keys))
         ]
-        sample = []
+        sample: list[int] = []
         for keys in ranges[:: max(len(ranges) // _SAMPLED_PARTS, 1)]:
             scan = self._within(keys, self.families, times=ALL_TIME, versions=1, limit=_SAMPLED_ROWS)
             with closing(self.cluster.scan(scan)) as blocks:

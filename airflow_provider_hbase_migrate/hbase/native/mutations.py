@@ -93,8 +93,8 @@ def _fields(count: int, *fields: tuple[int, Indices | int]) -> pa.Array:
 
 def _check(response: pb.MultiResponse, expected: list[int]) -> None:
     for region in response.regions:
-        for outcome in (region, *region.outcomes):
-            if outcome.HasField("failure"):
-                raise remote_error(outcome.failure.name, outcome.failure.value)
+        failures = [outcome.failure for outcome in region.outcomes if outcome.HasField("failure")]
+        for failure in [region.failure] if region.HasField("failure") else failures:
+            raise remote_error(failure.name, failure.value)
     if [len(region.outcomes) for region in response.regions] != expected:
         raise DataError("A reply from HBase is damaged: it does not confirm every row that was sent.")
