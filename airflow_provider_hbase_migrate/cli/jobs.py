@@ -28,7 +28,7 @@ def job_command(name: str, spec: type[Spec], summary: str) -> click.Command:
     # What is particular to the job comes before what all jobs take.
     names = sorted(fields, key=lambda name: (not fields[name].is_required(), name in JobSpec.model_fields))
     options: list[click.Parameter] = [
-        *(option_for(name, fields[name]) for name in names),
+        *(option_for(name, fields) for name in names),
         click.Option(["--as-of"], metavar="TIME", help="The time that macros and periods count from.  [default: now]"),
         click.Option(["--run-id"], help="A name for this run, with which another machine can continue it."),
         click.Option(["--json", "as_json"], is_flag=True, help="Print the report, or the error, as JSON."),

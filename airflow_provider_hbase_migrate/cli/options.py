@@ -14,9 +14,9 @@ _METAVARS = {int: "NUMBER", float: "NUMBER", bytes: "KEY", datetime: "TIME", tim
 _NAMED_METAVARS = {"start_time": "TIME", "end_time": "TIME", "timezone": "ZONE"}
 
 
-def option_for(name: str, field: FieldInfo) -> click.Option:
+def option_for(name: str, fields: Mapping[str, FieldInfo]) -> click.Option:
     """An option that is None unless it is given. The spec converts and checks its text."""
-    flag = "--" + name.replace("_", "-")
+    field, flag = fields[name], _flag(name)
     kinds = value_types(field.annotation)
     origins = [get_origin(kind) or kind for kind in kinds]
     settings: dict[str, Any] = {"help": field.description or "", "default": None}
@@ -33,11 +33,16 @@ def option_for(name: str, field: FieldInfo) -> click.Option:
         return click.Option([flag], type=click.Choice(words, case_sensitive=False), **settings)
     if _any_is(origins, (tuple, list, set, frozenset, Sequence)):
         settings["help"] += "  [repeatable]"
-        singular = flag.replace("families", "family").removesuffix("s")
-        return click.Option([*dict.fromkeys([flag, singular]), name], multiple=True, callback=_several, **settings)
+        singular = name.replace("families", "family").removesuffix("s")
+        flags = [flag] if singular in fields else [flag, _flag(singular)]
+        return click.Option([*flags, name], multiple=True, callback=_several, **settings)
     if _any_is(origins, (dict, Mapping)) and str not in origins:
         return click.Option([flag], multiple=True, metavar="NAME=VALUE", callback=_pairs, **settings)
     return click.Option([flag], metavar=_NAMED_METAVARS.get(name) or _METAVARS.get(origins[0], "TEXT"), **settings)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def _any_is(origins: list[Any], wanted: tuple[Any, ...]) -> bool:

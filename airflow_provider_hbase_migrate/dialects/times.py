@@ -33,7 +33,8 @@ _SECONDS_IN = {
 
 
 def to_milliseconds(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MILLISECOND
+    # Not the operator: pendulum overrides it, and its result cannot be divided.
+    return datetime.__sub__(moment, _EPOCH) // _MILLISECOND
 
 
 def from_milliseconds(milliseconds: int) -> datetime:
