@@ -10,6 +10,18 @@ _airflow_home = os.environ["AIRFLOW_HOME"] = tempfile.mkdtemp(prefix="airflow-ho
 os.environ["AIRFLOW__CORE__LOAD_EXAMPLES"] = "false"
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
+pytest_plugins = ["tests.support.serverless"]
+
+_SANDBOX_OPTIONS = {"s3a": True, "heap": "3g"}
+
+
+def pytest_collection_finish(session):
+    """Download here, where progress shows and no test's time limit runs."""
+    if not session.config.option.collectonly and any("hbase_sandbox" in item.fixturenames for item in session.items):
+        from airflow_provider_hbase_migrate.sandbox import Sandbox
+
+        Sandbox(**_SANDBOX_OPTIONS).download()
+
 
 def pytest_unconfigure():
     shutil.rmtree(_airflow_home, ignore_errors=True)
@@ -17,7 +29,7 @@ def pytest_unconfigure():
 
 @pytest.fixture(scope="session")
 def hbase_sandbox_options():
-    return {"s3a": True, "heap": "3g"}
+    return _SANDBOX_OPTIONS
 
 
 @pytest.fixture

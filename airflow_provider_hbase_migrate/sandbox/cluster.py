@@ -14,8 +14,8 @@ from airflow_provider_hbase_migrate.errors import ConfigError, NotFoundError
 from airflow_provider_hbase_migrate.sandbox.layout import Layout, Protection
 from airflow_provider_hbase_migrate.sandbox.process import LOOPBACK, Child, free_port, is_listening
 from airflow_provider_hbase_migrate.sandbox.releases import RELEASES, s3a_jar_folder
-from airflow_provider_hbase_migrate.sandbox.s3 import accepts_objects, s3_client, run_s3, weed_program
-from airflow_provider_hbase_migrate.sandbox.security import start_kdc, write_certificates
+from airflow_provider_hbase_migrate.sandbox.s3 import accepts_objects, run_s3, s3_client, weed_program
+from airflow_provider_hbase_migrate.sandbox.security import krb5_programs, start_kdc, write_certificates
 from airflow_provider_hbase_migrate.sandbox.settings import Settings, extend_site, write_configuration
 
 if TYPE_CHECKING:
@@ -62,13 +62,9 @@ class Sandbox:
         if not re.fullmatch(r"[1-9][0-9]*[mg]", heap, re.IGNORECASE):
             raise ConfigError(f"heap is a size such as 2g or 1500m, not {heap!r}.")
         self._chosen_directory = directory
-        self._options = {
-            "version": version,
-            "region_server_ports": [free_port() for _ in range(region_servers)],
-            "s3a": s3a,
-            "kerberos": kerberos,
-            "tls": tls,
-        }
+        self._options: dict[str, Any] = {"version": version, "s3a": s3a, "kerberos": kerberos, "tls": tls}
+        self._region_servers = region_servers
+        self._release = RELEASES[version]
         self._heap = heap
         self._settings = settings or {}
         self._layout: Layout | None = None
@@ -81,10 +77,20 @@ class Sandbox:
         description = Path(directory).expanduser() / _LAYOUT_FILE
         layout = Layout.model_validate_json(description.read_bytes()) if description.is_file() else None
         if layout is None or not is_listening(layout.zookeeper_port):
-            raise NotFoundError(f"No sandbox is running in {directory}. Start one: hbase-migrate sandbox --directory")
-        sandbox = cls()
+            raise NotFoundError(f"No sandbox is running in {directory}. Start one with `hbase-migrate sandbox`.")
+        sandbox = cls(version=layout.version)
         sandbox._layout = layout
         return sandbox
+
+    def download(self) -> None:
+        """Fetch what this sandbox needs, if the cache lacks it. Starting does this too."""
+        self._release.java_program()
+        self._release.jar_folder()
+        weed_program()
+        if self._options["s3a"]:
+            s3a_jar_folder()
+        if self._options["kerberos"]:
+            krb5_programs()
 
     def __enter__(self) -> Self:
         if self._layout is None:
@@ -159,7 +165,7 @@ class Sandbox:
         self, main_class: str, *args: str, jvm_options: Sequence[str] = (), classpath: Sequence[Path] = ()
     ) -> list[str]:
         """The command that runs a class, such as one of HBase's own tools, against this cluster."""
-        layout, release = self.layout, RELEASES[self.version]
+        layout, release = self.layout, self._release
         folders = [*classpath, layout.conf, release.jar_folder() / "*"]
         if layout.s3a:
             folders.append(s3a_jar_folder() / "*")
@@ -203,12 +209,12 @@ class Sandbox:
             server.check()
 
     def _start(self) -> None:
-        layout = self._layout = self._prepare_directory()
+        directory = self._prepare_directory()
+        self.download()
+        ports = [free_port() for _ in range(self._region_servers)]
+        layout = self._layout = Layout(directory=directory, region_server_ports=ports, **self._options)
         self._cleanup.callback(setattr, self, "_layout", None)
         self._cleanup.callback(self._servers.clear)
-        # Download everything before anything runs.
-        self.java_command("")
-        weed_program()
         write_configuration(layout, self._settings)
         if layout.tls:
             write_certificates(layout)
@@ -224,16 +230,21 @@ class Sandbox:
         draft.rename(description)
         self._cleanup.callback(description.unlink, missing_ok=True)
 
-    def _prepare_directory(self) -> Layout:
+    def _prepare_directory(self) -> Path:
         chosen = self._chosen_directory or self._cleanup.enter_context(
             tempfile.TemporaryDirectory(prefix="hbase-sandbox-")
         )
         directory = Path(chosen).expanduser().resolve()
         if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
             raise ConfigError(f"{directory} is not an empty folder. Give the sandbox a new or empty one.")
-        for name in ("conf", "logs", "tmp"):
-            (directory / name).mkdir(mode=0o700, parents=True)
-        return Layout.model_validate({"directory": directory, **self._options})
+        if os.pathsep in str(directory):
+            raise ConfigError(f"Java cannot use a folder with {os.pathsep!r} in its path. Choose another: {directory}")
+        try:
+            for name in ("conf", "logs", "tmp"):
+                (directory / name).mkdir(mode=0o700, parents=True)
+        except OSError as error:
+            raise ConfigError(f"Cannot write to {directory}: {error.strerror}. Choose another folder.") from error
+        return directory
 
     def _start_hbase(self) -> None:
         layout = self.layout

@@ -10,9 +10,9 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-
-from rich.console import Console
+from subprocess import TimeoutExpired
 
 from airflow_provider_hbase_migrate.errors import missing_extra
 from airflow_provider_hbase_migrate.sandbox.process import Child, SandboxError
@@ -28,6 +28,7 @@ except ImportError as error:
 
 CACHE_VARIABLE = "HBASE_MIGRATE_CACHE"
 _DOWNLOAD_SECONDS = 3600
+_PROGRESS_SECONDS = 5
 _MAVEN = ("openjdk=17", "maven=3")
 
 
@@ -105,12 +106,13 @@ def _dependency(artifact: str) -> str:
 
 def _run_maven(pom: str, folder: Path) -> None:
     prefix = install(*_MAVEN)
+    repository = cache_directory() / "maven"
     (folder / "pom.xml").write_text(pom)
     command = [
         str(prefix / "bin" / "mvn"),
         "--batch-mode",
         "--update-snapshots",  # Otherwise Maven remembers a failed download for a day.
-        f"-Dmaven.repo.local={cache_directory() / 'maven'}",
+        f"-Dmaven.repo.local={repository}",
         "-DincludeScope=runtime",
         f"-DoutputDirectory={folder}",
         "dependency:copy-dependencies",
@@ -122,16 +124,22 @@ def _run_maven(pom: str, folder: Path) -> None:
             Path(trust.name).write_bytes(pkcs12.serialize_java_truststore(authorities, NoEncryption()))
             options = f"-Djavax.net.ssl.trustStore={trust.name} {options}"
         environment = {"JAVA_HOME": str(java_home(17)), "MAVEN_OPTS": options}
-        with (
-            Child(command, folder / "maven.log", environment=environment, directory=folder) as maven,
-            Console(stderr=True).status("Resolving jars") as status,
-        ):
+        before = _megabytes(repository)
+        with Child(command, folder / "maven.log", environment=environment, directory=folder) as maven:
+            for _ in range(_DOWNLOAD_SECONDS // _PROGRESS_SECONDS):
+                with suppress(TimeoutExpired):
+                    maven.process.wait(_PROGRESS_SECONDS)
+                    break
+                print(f"  {_megabytes(repository) - before} MB downloaded", file=sys.stderr, flush=True)
+            maven.wait_for_success(0)
 
-            def has_finished() -> bool:
-                status.update(f"Resolving jars: {maven.output().count('Downloaded from')} files downloaded")
-                return maven.process.poll() == 0
 
-            maven.wait_until(has_finished, _DOWNLOAD_SECONDS)
+def _megabytes(folder: Path) -> int:
+    size = 0
+    for path in folder.rglob("*.jar*"):
+        with suppress(FileNotFoundError):  # Maven renames each file when it is complete.
+            size += path.stat().st_size
+    return size // 1_000_000
 
 
 def _system_authorities() -> list[pkcs12.PKCS12Certificate]:

@@ -25,7 +25,7 @@ def weed_program() -> Path:
 @contextmanager
 def run_s3(layout: Layout) -> Iterator[Child]:
     data = layout.directory / "s3"
-    data.mkdir()
+    data.mkdir(mode=0o700)
     identity = {
         "name": "sandbox",
         "credentials": [{"accessKey": layout.s3_access_key, "secretKey": layout.s3_secret_key}],

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
+from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
@@ -43,6 +44,10 @@ _KDC_CONF = """\
 """
 
 
+def krb5_programs() -> Path:
+    return install("krb5") / "sbin"
+
+
 def start_kdc(layout: Layout) -> Child:
     """Make the realm, with keytabs for HBase and two users, and start its KDC."""
     values = {"realm": REALM, "address": f"{LOOPBACK}:{free_port()}", "folder": layout.conf}
@@ -63,7 +68,7 @@ def kadmin(layout: Layout, *command: str) -> None:
 
 def _krb5(layout: Layout, program: str, *arguments: str) -> Child:
     environment = {"KRB5_CONFIG": str(layout.krb5_conf), "KRB5_KDC_PROFILE": str(layout.conf / "kdc.conf")}
-    return Child([install("krb5") / "sbin" / program, *arguments], layout.log(program), environment=environment)
+    return Child([krb5_programs() / program, *arguments], layout.log(program), environment=environment)
 
 
 def write_certificates(layout: Layout) -> None:

@@ -91,6 +91,8 @@ def _hbase_site(layout: Layout) -> dict[str, object]:
         "hbase.thrift.info.port": -1,
         **_SHORT_WAITS,
     }
+    if layout.version == "1.4":
+        site["hbase.catalogjanitor.interval"] = 1000  # Until it runs, split parents hide merged regions from clients.
     if layout.region_servers > 1:
         site["zookeeper.session.timeout"] = 10_000  # How long the regions of a killed server stay offline.
     return site

@@ -60,7 +60,11 @@ def test_kerberos(protection, table_name):
         assert sandbox.connections["hbase_guest"]["extra"]["protection"] == protection
         check_cells(java, table_name)
 
+        assert java.get_by_secured_gateway(sandbox.thrift2_port, table_name, b"z") == b"z"
+
         with Java(sandbox, user="guest") as guest:
+            with pytest.raises(JavaError, match=r"AccessDeniedException.*guest"):
+                guest.get_by_secured_gateway(sandbox.thrift2_port, table_name, b"z")
             with pytest.raises(JavaError, match=r"AccessDeniedException.*guest"):
                 guest.scan(table_name)
             java.grant(table_name, "guest", "R")

@@ -1,6 +1,9 @@
 import com.google.gson.*;
 import java.io.*;
+import java.lang.reflect.UndeclaredThrowableException;
 import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.security.PrivilegedExceptionAction;
 import java.util.*;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
@@ -11,8 +14,13 @@ import org.apache.hadoop.hbase.quotas.QuotaSettingsFactory;
 import org.apache.hadoop.hbase.quotas.ThrottleType;
 import org.apache.hadoop.hbase.security.access.AccessControlClient;
 import org.apache.hadoop.hbase.security.access.Permission;
+import org.apache.hadoop.hbase.thrift2.generated.TGet;
+import org.apache.hadoop.hbase.thrift2.generated.THBaseService;
 import org.apache.hadoop.hbase.util.Bytes;
+import org.apache.hadoop.hbase.util.VersionInfo;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.thrift.protocol.TBinaryProtocol;
+import org.apache.thrift.transport.*;
 
 /** HBase's own client, driven by one JSON request a line. Uses only calls that 1.4, 2.4 and 2.6 share. */
 public class Oracle {
@@ -41,7 +49,7 @@ public class Oracle {
         reply.put("result", answer(request));
       } catch (Throwable error) {
         error.printStackTrace();
-        reply.put("error", error.toString());
+        reply.put("error", (error instanceof UndeclaredThrowableException ? error.getCause() : error).toString());
       }
       System.out.write(Bytes.toBytes(gson.toJson(reply) + "\n"));
       System.out.flush();
@@ -58,6 +66,7 @@ public class Oracle {
       case "scan": return scan(table, request);
       case "regions": return regions(table);
       case "snapshots": return snapshots();
+      case "get_by_secured_gateway": return getBySecuredGateway(table, key, request);
       case "to_bytes": return base64(toBytes(text(request, "type"), text(request, "text")));
       case "to_string_binary": return Bytes.toStringBinary(key);
       case "create_table": create(table, request); break;
@@ -258,7 +267,8 @@ public class Oracle {
     others.remove(before.getServerName());
     if (others.isEmpty()) {
       admin.unassign(region.getRegionName(), false);
-      admin.assign(region.getRegionName());
+      if (!VersionInfo.getVersion().startsWith("1.")) admin.assign(region.getRegionName());  // 1.x does it unasked.
+      await("the region to reopen", () -> locate(table, key).getSeqNum() != before.getSeqNum());
     } else {
       admin.move(region.getEncodedNameAsBytes(), Bytes.toBytes(others.get(0).getServerName()));
       await("the move", () -> !locate(table, key).getServerName().equals(before.getServerName()));
@@ -293,6 +303,18 @@ public class Oracle {
   static void grant(TableName table, JsonObject request) throws Throwable {
     Permission.Action[] actions = new Permission(Bytes.toBytes(text(request, "actions"))).getActions();
     AccessControlClient.grant(connection, table, text(request, "user"), null, null, actions);
+  }
+
+  static String getBySecuredGateway(TableName table, byte[] row, JsonObject request) throws Exception {
+    return UserGroupInformation.getLoginUser().doAs((PrivilegedExceptionAction<String>) () -> {
+      TTransport socket = new TSocket("localhost", request.get("port").getAsInt());
+      Map<String, String> qop = Collections.singletonMap("javax.security.sasl.qop", "auth-conf,auth-int,auth");
+      try (TTransport transport = new TSaslClientTransport("GSSAPI", null, "hbase", "localhost", qop, null, socket)) {
+        transport.open();
+        return base64(new THBaseService.Client(new TBinaryProtocol(transport))
+            .get(ByteBuffer.wrap(table.getName()), new TGet(ByteBuffer.wrap(row))).getColumnValues().get(0).getValue());
+      }
+    });
   }
 
   static byte[] toBytes(String type, String text) {

@@ -145,6 +145,10 @@ class Java:
         """`actions` are letters of RWXCA."""
         self._call("grant", table=name, user=user, actions=actions)
 
+    def get_by_secured_gateway(self, port, name, row):
+        """The row's first value, read through Thrift 2 with Kerberos."""
+        return b64decode(self._call("get_by_secured_gateway", port=port, table=name, key=row))
+
     def to_bytes(self, type, text):
         return b64decode(self._call("to_bytes", type=type, text=str(text)))
 
