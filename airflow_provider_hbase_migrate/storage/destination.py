@@ -30,6 +30,12 @@ class Delivery:
     """All else that decides which cells are read. A run with equal settings is a rerun. Kept in the manifest."""
     replace: bool = False
     accept_loss: bool = False
+    types: dict[str, str] = field(default_factory=dict)
+    """The user's names for the columns' types, which tell `hex` from `string` where Arrow does not."""
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {column.name: self.types.get(column.name, str(column.type)) for column in self.schema}
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,10 @@ class Destination(ABC):
     @abstractmethod
     def discard(self, state: Json) -> None:
         """Drop the unpublished work of a plan that will not be continued."""
+
+    def can_resume(self, state: Json) -> bool:
+        """Whether what an earlier attempt wrote is still there."""
+        return True
 
     def checkpoint_store(self) -> Folder | None:
         return None

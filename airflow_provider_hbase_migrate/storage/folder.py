@@ -117,7 +117,7 @@ class Folder(ABC):
 
     @abstractmethod
     def open(self, name: str) -> BinaryIO:
-        """Seekable. Each read may be one request, so read large spans."""
+        """Seekable and buffered."""
 
     @abstractmethod
     def upload(self, name: str) -> Upload: ...

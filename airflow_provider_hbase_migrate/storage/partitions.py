@@ -1,8 +1,13 @@
 """Names of partitions."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from airflow_provider_hbase_migrate.cells.ranges import ALL_TIME, TimeRange
+from airflow_provider_hbase_migrate.errors import ConfigError
+from airflow_provider_hbase_migrate.storage.folder import checked_name
 
 _SHORTEST_DAY_MS = 23 * 3_600_000
 
@@ -14,3 +19,13 @@ def default_partition(window: TimeRange, zone: tzinfo, lag: timedelta = timedelt
     start = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=window.start)
     day = f"dt={(start + lag % timedelta(days=1)).astimezone(zone):%Y-%m-%d}"
     return day if window.end - window.start >= _SHORTEST_DAY_MS else f"{day}/start={start:%Y%m%dT%H%M%SZ}"
+
+
+def checked_partition(path: str) -> str:
+    if path and any(part.startswith(("_", ".")) for part in checked_name(path).split("/")):
+        raise ConfigError(f"Readers would skip the partition '{path}': no part of it may begin with '_' or '.'.")
+    return path
+
+
+Partition = Annotated[str, AfterValidator(checked_partition)]
+"""A path below a destination; empty for the destination itself."""

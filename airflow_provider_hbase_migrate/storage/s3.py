@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
 from airflow_provider_hbase_migrate.connection import Connection
 from airflow_provider_hbase_migrate.errors import AccessError, ConfigError, MigrateError, TransientError
@@ -13,6 +13,7 @@ from airflow_provider_hbase_migrate.storage.folder import Folder, Pending, Stat,
 from airflow_provider_hbase_migrate.storage.s3_client import Bucket, Call, MissingObjectError
 
 PART_BYTES = 8 << 20
+_READ_AHEAD_BYTES = 4 << 20
 _KEYS_PER_DELETE = 1000
 _ABORT_SECONDS = 2
 
@@ -64,7 +65,7 @@ class S3Folder(Folder):
                 raise kind(f"Cannot delete {self.bucket.uri}/{failure['Key']} ({failure['Code']}).")
 
     def open(self, name: str) -> BinaryIO:
-        return cast(BinaryIO, _S3File(self, self._key(name)))
+        return io.BufferedReader(_S3File(self, self._key(name)), _READ_AHEAD_BYTES)
 
     def upload(self, name: str) -> Upload:
         reply = self._call("create_multipart_upload", Key=self._key(name))
@@ -171,9 +172,11 @@ class _S3File(io.RawIOBase):
         self._position = offset + (0, self._position, self._size)[whence]
         return self._position
 
-    def read(self, size: int = -1) -> bytes:
-        start, end = self._position, self._size if size < 0 else min(self._position + size, self._size)
-        if end <= start:
-            return b""
-        self._position = end
-        return self._folder._call("get_object", Key=self._key, Range=f"bytes={start}-{end - 1}")
+    def readinto(self, buffer: Any) -> int:
+        end = min(self._position + len(buffer), self._size)
+        if end <= self._position:
+            return 0
+        data = self._folder._call("get_object", Key=self._key, Range=f"bytes={self._position}-{end - 1}")
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)

@@ -1,0 +1,83 @@
+"""What a Parquet dataset records about itself."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from airflow_provider_hbase_migrate.cells.digest import ALGORITHM
+from airflow_provider_hbase_migrate.cells.ranges import KeyRange, TimeRange
+from airflow_provider_hbase_migrate.errors import DataError
+from airflow_provider_hbase_migrate.model import Model
+from airflow_provider_hbase_migrate.storage.documents import (
+    BOOKKEEPING,
+    MANIFEST,
+    DataFile,
+    Document,
+    Identifier,
+    Range,
+)
+from airflow_provider_hbase_migrate.storage.folder import CHECKSUM_ALGORITHM, Folder
+from airflow_provider_hbase_migrate.storage.partitions import Partition
+
+SUCCESS = "_SUCCESS"
+OWNER = f"{BOOKKEEPING}/dataset.json"
+INDEX = f"{BOOKKEEPING}/published"
+_ENTRY = re.compile(r"(\d+)-(\d+)/(?:(.+)/)?entry")
+
+
+class Owner(Document):
+    """Whose dataset it is, and the type of every column that it has had."""
+
+    table: str
+    mode: str
+    columns: dict[str, str]
+
+
+class Manifest(Owner):
+    """One partition."""
+
+    id: Identifier
+    partition: Partition
+    window: TimeRange
+    keys: KeyRange
+    settings: dict[str, Any]
+    read_began: datetime
+    read_ended: datetime
+    records: int
+    rows: int
+    cells: int
+    bytes: int
+    digest_algorithm: str = ALGORITHM
+    checksum_algorithm: str = CHECKSUM_ALGORITHM
+    ranges: tuple[Range, ...]
+
+    @property
+    def files(self) -> list[DataFile]:
+        return [item.file for item in self.ranges if item.file]
+
+
+class Entry(Model):
+    """An empty file in the index. Its name says it all, so that one listing finds overlaps and gaps."""
+
+    window: TimeRange
+    partition: Partition
+
+    @property
+    def name(self) -> str:
+        return "/".join(filter(None, (f"{self.window.start}-{self.window.end}", self.partition, "entry")))
+
+
+def read_index(dataset: Folder) -> list[Entry]:
+    matches = filter(None, map(_ENTRY.fullmatch, dataset.child(INDEX).list()))
+    return [Entry(window=TimeRange(int(match[1]), int(match[2])), partition=match[3] or "") for match in matches]
+
+
+def read_manifest(dataset: Folder, partition: str) -> Manifest | None:
+    folder = dataset.child(partition)
+    manifest = Manifest.read(folder, MANIFEST)
+    if manifest and manifest.partition != partition:
+        raise DataError(
+            f"{folder.uri_of(MANIFEST)} was written for partition '{manifest.partition}'. "
+            "Move that folder back, or export to another place."
+        )
+    return manifest
