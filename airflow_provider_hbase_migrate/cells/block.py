@@ -22,6 +22,7 @@ from airflow_provider_hbase_migrate.cells.arrays import (
     binary_array,
     binary_from,
     binary_parts,
+    join_each,
     to_arrow,
     to_numpy,
 )
@@ -32,7 +33,6 @@ from airflow_provider_hbase_migrate.errors import DataError
 _HEAD = np.dtype([("rest", ">i4"), ("key", ">i4"), ("value", ">i4"), ("row", ">i2")])
 _TAIL = np.dtype([("timestamp", ">i8"), ("type", "u1")])
 _MAX_FAMILY_LENGTH = 127
-_NO_SEPARATOR = binary_from([b""])[0]
 
 Cell = tuple[bytes, bytes, bytes, int, int, bytes]
 """Row, family, qualifier, timestamp, type, value."""
@@ -98,7 +98,7 @@ class Cells:
         head["rest"], head["key"], head["value"], head["row"] = rest, key_length, value_length, row_length
         tail["timestamp"], tail["type"] = timestamp, type
         fields = [_items(head), row, _items(family_length.astype(np.uint8)), family, qualifier, _items(tail), value]
-        return cls._from_encoded(pc.binary_join_element_wise(*fields, *trailer, _NO_SEPARATOR))
+        return cls._from_encoded(join_each(*fields, *trailer))
 
     @classmethod
     def from_tuples(cls, cells: Iterable[Cell]) -> "Cells":
@@ -144,7 +144,7 @@ class Cells:
             return self
         starts, ends = self.offsets[:-1], self.layout.tags
         rest = _items((ends - starts - 4).astype(">i4"))
-        return self._from_encoded(pc.binary_join_element_wise(rest, self.between(starts + 4, ends), _NO_SEPARATOR))
+        return self._from_encoded(join_each(rest, self.between(starts + 4, ends)))
 
     @property
     def encoded(self) -> Bytes:

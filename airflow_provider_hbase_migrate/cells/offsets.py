@@ -13,7 +13,7 @@ from airflow_provider_hbase_migrate.cells.arrays import Bytes, Indices, at_every
 from airflow_provider_hbase_migrate.errors import DataError
 
 SMALLEST_CELL = 24
-_CELLS_PER_LANE = 24
+_CELLS_PER_LANE = 32
 _FEWEST_LANES = 32  # with fewer, a Python loop is quicker than a NumPy step
 _LARGEST_GUESSED_CELL = 400  # above this, searching for a start costs more than walking to it
 _LENGTH = struct.Struct(">I")
@@ -34,7 +34,7 @@ def _guess_starts(data: Bytes, count: int) -> Indices:
     if lanes < _FEWEST_LANES or len(data) > count * _LARGEST_GUESSED_CELL:
         return np.zeros(1, np.int64)
     stride = len(data) // lanes
-    width = len(data) // count + 16
+    width = len(data) // count * 3 // 2
     words = np.ndarray((lanes - 1, width + 8), ">u4", data, stride, (stride, 1)).astype(np.uint32)
     total, key, value = words[:, :-8], words[:, 4:-4], words[:, 8:]
     plausible = (total == key + value + 8) & (key > 12) & (total < 1 << 16)
@@ -66,6 +66,6 @@ def _follow(data: Bytes, seeds: Indices) -> Indices | None:
                 return None
     except (IndexError, struct.error):
         return None
-    offsets = np.concatenate([*found, np.array(walked, np.int64)])
-    offsets.sort()
-    return offsets
+    offsets = np.concatenate([*found, np.array(walked, np.int64)], dtype=np.int32)
+    offsets.sort()  # twice as fast in 32 bits
+    return offsets.astype(np.int64)

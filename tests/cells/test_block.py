@@ -41,7 +41,7 @@ def random_cells(rng, count, value=lambda rng: rng.randbytes(rng.choice([0, 1, 8
     ]
 
 
-@pytest.mark.parametrize("count", [0, 1, 2, 50, 767, 768, 5000])
+@pytest.mark.parametrize("count", [0, 1, 2, 50, 1023, 1024, 5000])
 def test_cells_survive_encoding_and_parsing(count):
     cells = random_cells(random.Random(count), count)
     block = b"".join(map(encode, cells))
@@ -92,7 +92,7 @@ def test_a_tally_does_not_depend_on_block_boundaries(seed):
     assert cut.bytes == sum(24 + len(row + family + qualifier + value) for row, family, qualifier, *_, value in cells)
 
 
-@pytest.mark.parametrize("count", [20, 1000])
+@pytest.mark.parametrize("count", [20, 1500])
 def test_a_damaged_block_gives_our_error_or_whole_cells(count):
     rng = random.Random(count)
     block = b"".join(map(encode, random_cells(rng, count)))

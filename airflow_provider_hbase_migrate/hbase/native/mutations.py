@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_provider_hbase_migrate.cells.arrays import Indices, binary_array, binary_from, binary_parts
+from airflow_provider_hbase_migrate.cells.arrays import Indices, binary_array, binary_parts, join_each
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.errors import DataError
 from airflow_provider_hbase_migrate.hbase.native import hbase_pb2 as pb
@@ -78,7 +78,7 @@ def _region_action(location: Location, cells: Cells, wal: bool) -> bytes:
         (0x30, _TABLE_DURABILITY if wal else _SKIP_WAL),  # durability
         (0x40, np.diff(cells.row_starts, append=len(cells))),  # associated_cell_count
     )
-    data, offsets = binary_parts(pc.binary_join_element_wise(before_row, rows, after_row, binary_from([b""])[0]))
+    data, offsets = binary_parts(join_each(before_row, rows, after_row))
     return pb.RegionAction(region=location.region).SerializeToString() + data[: offsets[-1]].tobytes()
 
 
