@@ -12,6 +12,7 @@ from airflow_provider_hbase_migrate.errors import MigrateError
 # Name: (a job's spec or a click command, its line in --help).
 COMMANDS = {
     "demo": ("cli.demo:demo", "Backfill three days of exports through Airflow, on a real HBase."),
+    "export": ("jobs.export.spec:ExportSpec", "Export a table, or a window of it, to Parquet or MaxCompute."),
     "sandbox": ("sandbox.command:sandbox", "Run a real HBase and an S3 server on this machine."),
 }
 
