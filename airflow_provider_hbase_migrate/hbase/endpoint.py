@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import BeforeValidator, Field, SecretStr, model_validator
 
 from airflow_provider_hbase_migrate.connection import Connection
 from airflow_provider_hbase_migrate.errors import ConfigError
@@ -37,6 +37,19 @@ class EndpointExtras(Model):
     tls_ca_file: str | None = Field(None, description="CA certificates (default: the system's)")
     tls_cert_file: str | None = Field(None, description="Client certificate")
     tls_key_file: str | None = Field(None, description="Client certificate's key")
+
+    @property
+    def uses_tls(self) -> bool:
+        return self.tls or bool(self.tls_ca_file or self.tls_cert_file)
+
+    @model_validator(mode="after")
+    def _leave_no_security_setting_unused(self) -> Self:
+        wants_kerberos = self.kerberos_principal or self.kerberos_keytab or self.protection != "authentication"
+        if wants_kerberos and self.auth != "kerberos":
+            raise ValueError("kerberos_principal, kerberos_keytab and protection need auth 'kerberos'")
+        if self.tls_key_file and not self.tls_cert_file:
+            raise ValueError("tls_key_file needs tls_cert_file")
+        return self
 
 
 class Endpoint(EndpointExtras):

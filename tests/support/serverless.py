@@ -83,12 +83,12 @@ def _units(size, unit):
 class Serverless:
     """`writes` lists each accepted batch, `refusals` each broken limit; `throttled` and `read_units` count.
 
-    Set `capacity` (write units a second) to make it push back. `ignores_raw`, `omits_types` and `hides_meta` make it
-    behave as a poorer endpoint might.
+    Set `capacity` (write units a second) to make it push back, and `idle_seconds` to drop idle sockets.
+    `ignores_raw`, `omits_types` and `hides_meta` make it behave as a poorer endpoint might.
     """
 
     def __init__(self, gateway_port, certificates):
-        self.capacity = None
+        self.capacity = self.idle_seconds = None
         self.ignores_raw = self.omits_types = self.hides_meta = False
         self.writes, self.refusals = [], []
         self.throttled = self.read_units = 0
@@ -100,7 +100,7 @@ class Serverless:
         self._server = ThreadingHTTPServer((LOOPBACK, 0), _Handler)
         self._server.socket = context.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)
         self._server.socket.listen(128)
-        self._server.answer = self._answer
+        self._server.endpoint = self
         self._server.handle_error = lambda *_: None  # Clients that distrust the certificate hang up.
         self.port = self._server.server_address[1]
         self.url = f"https://{LOOPBACK}:{self.port}"
@@ -140,7 +140,7 @@ class Serverless:
     def _units_in_second_before(self, moment):
         return sum(write.units for write in self.writes if moment - 1 < write.time <= moment)
 
-    def _answer(self, request):
+    def answer(self, request):
         method, arguments = _decode(request, "args")
         if method in _NOT_OFFERED:
             unknown = TApplicationException(TApplicationException.UNKNOWN_METHOD, f"Invalid method name: '{method}'")
@@ -167,20 +167,17 @@ class Serverless:
 
     def _meter(self, operations):
         self._limit("operations", len(operations), MAX_OPERATIONS)
-        rows, cells = Counter(), 0
-        for operation in operations:
-            sizes = _cell_sizes(operation)
-            rows[operation.row] += sum(sizes)
-            cells += len(sizes)
-        if cells > 1:
-            self._limit("batch bytes", rows.total(), MAX_BATCH)
-        units = sum(_units(size, WRITE_UNIT) for size in rows.values())
+        cells = [_cell_sizes(operation) for operation in operations]
+        size = sum(map(sum, cells))
+        if sum(map(len, cells)) > 1:
+            self._limit("batch bytes", size, MAX_BATCH)
+        units = sum(_units(sum(sizes), WRITE_UNIT) for sizes in cells)
         with self._lock:
             now = time.monotonic()
             if self.capacity is not None and self._units_in_second_before(now) >= self.capacity:
                 self.throttled += 1
                 raise Refusal("RpcThrottlingException: write capacity unit exceeded - wait 200ms")
-            self.writes.append(Write(now, units, len(operations), rows.total()))
+            self.writes.append(Write(now, units, len(operations), size))
 
     def _read(self, method, arguments):
         if self.ignores_raw:
@@ -215,10 +212,14 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    @property
+    def timeout(self):
+        return self.server.endpoint.idle_seconds
+
     def do_POST(self):
         request = self.rfile.read(int(self.headers["Content-Length"]))
         is_known = (self.headers["ACCESSKEYID"], self.headers["ACCESSSIGNATURE"]) == (KEY_ID, SECRET)
-        reply = self.server.answer(request) if is_known else b""
+        reply = self.server.endpoint.answer(request) if is_known else b""
         self.send_response(200 if is_known else 403)
         self.send_header("Content-Type", "application/x-thrift")
         self.send_header("Content-Length", str(len(reply)))
@@ -232,6 +233,12 @@ class _Handler(BaseHTTPRequestHandler):
 @pytest.fixture(scope="session")
 def http_gateway_port(hbase_sandbox):
     with hbase_sandbox.start_gateway("thrift2", {"hbase.regionserver.thrift.http": True}) as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def framed_gateway_port(hbase_sandbox):
+    with hbase_sandbox.start_gateway("thrift2", args=["-f"]) as port:
         yield port
 
 

@@ -1,0 +1,1 @@
+"""What the two Thrift gateways have in common."""

@@ -1,0 +1,1 @@
+"""Kerberos and TLS, shared by the protocols."""

@@ -1,0 +1,1 @@
+"""The Thrift 1 gateway, through happybase."""

@@ -1,0 +1,1 @@
+"""The Thrift 2 gateway, over sockets or HTTP(S)."""
