@@ -124,22 +124,22 @@ def _run_maven(pom: str, folder: Path) -> None:
             Path(trust.name).write_bytes(pkcs12.serialize_java_truststore(authorities, NoEncryption()))
             options = f"-Djavax.net.ssl.trustStore={trust.name} {options}"
         environment = {"JAVA_HOME": str(java_home(17)), "MAVEN_OPTS": options}
-        before = _megabytes(repository)
+        before = set(repository.rglob("*"))
         with Child(command, folder / "maven.log", environment=environment, directory=folder) as maven:
             for _ in range(_DOWNLOAD_SECONDS // _PROGRESS_SECONDS):
                 with suppress(TimeoutExpired):
                     maven.process.wait(_PROGRESS_SECONDS)
                     break
-                print(f"  {_megabytes(repository) - before} MB downloaded", file=sys.stderr, flush=True)
+                print(_progress(set(repository.rglob("*")) - before), file=sys.stderr, flush=True)
             maven.wait_for_success(0)
 
 
-def _megabytes(folder: Path) -> int:
-    size = 0
-    for path in folder.rglob("*.jar*"):
+def _progress(paths: set[Path]) -> str:
+    sizes = []
+    for path in filter(Path.is_file, paths):
         with suppress(FileNotFoundError):  # Maven renames each file when it is complete.
-            size += path.stat().st_size
-    return size // 1_000_000
+            sizes.append(path.stat().st_size)
+    return f"  Downloaded {len(sizes)} files, {sum(sizes) / 1e6:.1f} MB"
 
 
 def _system_authorities() -> list[pkcs12.PKCS12Certificate]:
