@@ -43,11 +43,13 @@ def make_run(sandbox, *more_connections, key=None, **options):
 @contextmanager
 def region_server_proxy(sandbox, delay=0.0):
     """Send this process's native calls to the region server through a `Proxy`. HBase itself names that address."""
-    port, stream = sandbox.layout.region_server_ports[0], rpc.Stream
+    port = sandbox.layout.region_server_ports[0]
     with Proxy(port, delay) as proxy, pytest.MonkeyPatch.context() as patch:
-
-        def diverted(address, *arguments):
-            return stream((address[0], proxy.port) if address[1] == port else address, *arguments)
-
-        patch.setattr(rpc, "Stream", diverted)
+        patch.setattr(rpc, "Stream", diverted(port, proxy.port))
         yield proxy
+
+
+def diverted(port, proxy_port):
+    """What opens native connections, but to `proxy_port` in place of `port`."""
+    stream = rpc.Stream
+    return lambda address, *rest: stream((address[0], proxy_port) if address[1] == port else address, *rest)
