@@ -13,6 +13,7 @@ from airflow_provider_hbase_migrate.errors import MigrateError
 COMMANDS = {
     "demo": ("cli.demo:demo", "Backfill three days of exports through Airflow, on a real HBase."),
     "export": ("jobs.export.spec:ExportSpec", "Export a table, or a window of it, to Parquet or MaxCompute."),
+    "load": ("jobs.load.spec:LoadSpec", "Load Parquet files, our own exports among them, into a table."),
     "sandbox": ("sandbox.command:sandbox", "Run a real HBase and an S3 server on this machine."),
 }
 

@@ -5,6 +5,11 @@ from airflow_provider_hbase_migrate.exports import lazy_exports
 MODULES: dict[str, str] = {
     # Operator: its module in this package.
     "HBaseExportOperator": "export",
+    "HBaseLoadOperator": "load",
+    "SqlToHBaseOperator": "sources",
+    "MongoToHBaseOperator": "sources",
+    "OpenSearchToHBaseOperator": "sources",
+    "TablestoreToHBaseOperator": "sources",
 }
 
 __all__ = list(MODULES)

@@ -1,0 +1,117 @@
+"""A query's rows, streamed from any Airflow SQL connection."""
+
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+from airflow.sdk import BaseHook
+
+from airflow_provider_hbase_migrate.dialects.times import from_milliseconds
+from airflow_provider_hbase_migrate.errors import ConfigError
+from airflow_provider_hbase_migrate.jobs.load.batches import fetched, from_columns
+from airflow_provider_hbase_migrate.jobs.spec import Window
+from airflow_provider_hbase_migrate.stop import Stop
+
+Parameters = Mapping[str, Any] | Sequence[Any] | None
+
+_BOUND = re.compile(r"window_(start|end)(_ms)?")
+_PLACEHOLDER = re.compile(rf"(?:%\(|(?<!:)[:@$])({_BOUND.pattern})\b")
+_MYSQL_DRIVERS = ("MySQLdb", "pymysql", "mysql")
+_CURSOR = "hbase_migrate"
+
+
+def sql_hook(conn_id: str) -> Any:
+    hook = BaseHook.get_hook(conn_id)
+    if not hasattr(hook, "get_cursor"):
+        raise ConfigError(f"Connection '{conn_id}' is not one of a SQL database.")
+    if hook.conn_type == "mysql" and "MySQLdb" not in sys.modules and not find_spec("MySQLdb"):
+        import_module("pymysql").install_as_MySQLdb()  # the hook knows only mysqlclient, which needs a compiler
+    return hook
+
+
+class Query:
+    """`zone` is that of the database's times that name none; by default, the session's."""
+
+    def __init__(
+        self, sql: str, parameters: Parameters = None, window: Window | None = None, zone: str | None = None
+    ) -> None:
+        self._sql, self._parameters, self._zone = sql.strip().rstrip(";"), parameters, zone
+        window = window or Window()
+        if isinstance(parameters, Sequence):
+            names = {value for value in parameters if isinstance(value, str) and _BOUND.fullmatch(value)}
+        else:
+            names = {found[1] for found in _PLACEHOLDER.finditer(sql)}
+        self._bounds: dict[str, int] = {}
+        for name in names:
+            if (bound := window.start if "start" in name else window.end) is None:
+                raise ConfigError(
+                    f"The query uses {name}, which this run lacks. Set incremental, or start_time and end_time."
+                )
+            self._bounds[name] = bound
+        if window.bounded and not names:
+            raise ConfigError(
+                "The query ignores the run's window, so every run would read all rows. Add a condition such as "
+                "WHERE updated >= %(window_start)s AND updated < %(window_end)s."
+            )
+
+    def batches(self, hook: Any, stop: Stop) -> Iterator[pa.RecordBatch]:
+        connection = hook.get_conn()
+        driver = type(connection).__module__.partition(".")[0]
+        # Closing the connection ends the query. Closing a MySQL cursor would first read all its rows.
+        with closing(connection), stop.interrupting(lambda: _cancel(connection)):
+            parameters = self._bind(connection, driver)
+            cursor = _streaming_cursor(connection, driver)
+            try:
+                cursor.execute(self._sql, *([parameters] if parameters else []))
+                yield from fetched(lambda count: _fetch(cursor, count))
+            except getattr(connection, "ProgrammingError", ()) as error:
+                raise ConfigError(f"The database refuses the query: {error}") from error
+
+    def _bind(self, connection: Any, driver: str) -> Parameters:
+        bounds = {
+            name: bound if name.endswith("_ms") else self._moment(bound, connection, driver)
+            for name, bound in self._bounds.items()
+        }
+        if isinstance(self._parameters, Sequence):
+            return [bounds.get(value, value) if isinstance(value, str) else value for value in self._parameters]
+        return {**(self._parameters or {}), **bounds}
+
+    def _moment(self, milliseconds: int, connection: Any, driver: str) -> Any:
+        if self._zone:
+            return from_milliseconds(milliseconds).astimezone(ZoneInfo(self._zone)).replace(tzinfo=None)
+        if driver in _MYSQL_DRIVERS:  # they drop a time's zone, and the server reads the rest in the session's
+            with closing(_streaming_cursor(connection, driver)) as cursor:
+                cursor.execute("SELECT FROM_UNIXTIME(%s / 1000)", [milliseconds])
+                return cursor.fetchall()[0][0]
+        return from_milliseconds(milliseconds)
+
+
+def _streaming_cursor(connection: Any, driver: str) -> Any:
+    """The default cursors of these drivers hold the whole result."""
+    if driver == "psycopg":
+        return connection.cursor(_CURSOR, row_factory=import_module("psycopg.rows").tuple_row)
+    if driver == "psycopg2":
+        return connection.cursor(_CURSOR, cursor_factory=import_module("psycopg2.extensions").cursor)
+    if driver not in _MYSQL_DRIVERS:
+        return connection.cursor()
+    cursor = connection.cursor(False if driver == "mysql" else import_module(f"{driver}.cursors").SSCursor)
+    cursor.execute("SET SESSION net_write_timeout = 86400")  # a throttled load pauses for longer than the default
+    return cursor
+
+
+def _fetch(cursor: Any, count: int) -> pa.RecordBatch | None:
+    rows = cursor.fetchmany(count)
+    if cursor.description is None:
+        raise ConfigError("The statement gives no result. Write a query, such as SELECT.")
+    return from_columns([column[0] for column in cursor.description], zip(*rows, strict=True)) if rows else None
+
+
+def _cancel(connection: Any) -> None:
+    with suppress(Exception):  # not every driver can; the job ends without waiting for it anyway
+        connection.cancel()

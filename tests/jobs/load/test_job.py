@@ -1,0 +1,218 @@
+import threading
+import time
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from airflow_provider_hbase_migrate.errors import (
+    ConfigError,
+    DataError,
+    LossError,
+    NotFoundError,
+    StoppedError,
+    TransientError,
+)
+from airflow_provider_hbase_migrate.jobs.export.spec import ExportSpec
+from airflow_provider_hbase_migrate.jobs.load import parquet
+from airflow_provider_hbase_migrate.jobs.load.spec import LoadSpec
+from airflow_provider_hbase_migrate.jobs.runner import run_job
+from airflow_provider_hbase_migrate.jobs.spec import Window
+from tests.support.java import DELETE, DELETE_COLUMN, DELETE_FAMILY, PUT
+from tests.support.jobs import MemoryStore, make_run
+from tests.support.storage import storage_connection
+
+DAY = 86_400_000
+MONDAY = 1772409600000
+
+
+@pytest.fixture
+def load(hbase_sandbox, table_name):
+    def load(rows=None, run=None, **arguments):
+        spec = LoadSpec.parse(**{"table": table_name} | arguments)
+        with run or make_run(hbase_sandbox) as run:
+            return run_job(
+                spec.job(run) if rows is None else spec.stream_job(run, rows if callable(rows) else lambda: rows)
+            )
+
+    return load
+
+
+@pytest.fixture
+def storage(hbase_sandbox):
+    return storage_connection(hbase_sandbox).id
+
+
+@pytest.fixture(scope="module")
+def history(hbase_sandbox, java):
+    """Three days of writes and deletes, under binary keys."""
+    name = f"history_{time.time_ns()}"
+    java.create_table(name, families={"d": {"VERSIONS": 5}, "e": {"VERSIONS": 5}})
+    number = (5).to_bytes(8)
+    keys = [b"\x00", b"\\x00", b"\xc3\x28", b"\xff"]
+    cells = [
+        (key, f, q, MONDAY + 5, PUT, value)
+        for key in keys
+        for f, q, value in [(b"d", b"n", number), (b"e", b"\xfe", key)]
+    ]
+    cells += [
+        (keys[0], b"d", b"n", MONDAY + DAY, PUT, (6).to_bytes(8)),
+        (keys[1], b"d", b"n", MONDAY + DAY, DELETE_COLUMN, b""),
+        (keys[2], b"d", b"", MONDAY + 2 * DAY, DELETE_FAMILY, b""),
+        (keys[2], b"e", b"", MONDAY + 2 * DAY, DELETE_FAMILY, b""),
+        (keys[3], b"d", b"n", MONDAY + 2 * DAY, DELETE, b""),
+    ]
+    java.write(name, cells)
+    return name
+
+
+def export(sandbox, table, destination, **arguments):
+    ExportSpec.parse(table=table, destination=str(destination), **arguments).execute(make_run(sandbox))
+
+
+def values(java, table):
+    return [(row, family, qualifier, value) for row, family, qualifier, _, _, value in java.scan(table, versions=1)]
+
+
+def write(path, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path, row_group_size=2)
+
+
+def test_a_retry_adds_no_versions(hbase_sandbox, java, table_name, load):
+    java.create_table(table_name, families={"d": {"VERSIONS": 5}})
+    state, rows = MemoryStore(), [{"id": f"{n:03}", "v": str(n)} for n in range(100)]
+
+    def failing():
+        yield from rows
+        while not java.scan(table_name):
+            time.sleep(0.05)
+        raise TransientError("The source went away.")
+
+    began = time.time() * 1000
+    with pytest.raises(TransientError, match="went away"):
+        load(failing, make_run(hbase_sandbox, key="k", task_state=state), row_key="id", family="d")
+    report = load(rows[::-1], make_run(hbase_sandbox, key="k", task_state=state), row_key="id", family="d")
+    cells = java.scan(table_name)
+    assert [(cell[0], cell[5]) for cell in cells] == [(row["id"].encode(), row["v"].encode()) for row in rows]
+    (timestamp,) = {cell[3] for cell in cells}
+    assert began - 1 <= timestamp <= time.time() * 1000
+    assert (report["source_rows"], report["cells"], report["created"], state) == (100, 100, False, {})
+
+
+@pytest.mark.parametrize("path", ["api", "bulk", "thrift2", "clock"])
+def test_the_last_of_repeated_keys_wins(java, table_name, bucket, storage, load, path):
+    options = {
+        "bulk": {"staging": f"s3://{bucket}", "storage_conn_id": storage},
+        "thrift2": {"hbase_conn_id": "hbase_thrift2"},
+        "clock": {"version": "clock"},
+    }
+    rows = [{"id": str(n % 7), "v": str(n)} for n in range(700)]
+    report = load(rows, row_key="id", columns=["d:v", "d:typo"], splits=["3"], **options.get(path, {}))
+    assert values(java, table_name) == [(b"%d" % n, b"d", b"v", b"%d" % (693 + n)) for n in range(7)]
+    assert (report["path"] == "bulk", report["absent_columns"]) == (path == "bulk", ["d:typo"])
+    assert len(java.regions(table_name)) == 2
+
+
+def test_a_stop_does_not_wait_for_the_source(hbase_sandbox, load):
+    run, released = make_run(hbase_sandbox), threading.Event()
+
+    def stuck():
+        run.stop.set()
+        released.wait(60)
+        yield {"id": "k", "v": "x"}
+
+    began = time.monotonic()
+    with pytest.raises(StoppedError):
+        load(stuck, run, row_key="id", family="d")
+    released.set()
+    assert time.monotonic() - began < 30
+
+
+def test_cells_that_could_not_be_read_are_refused(java, table_name, load):
+    java.create_table(table_name, families={"d": {}, "short": {"TTL": 60}})
+    java.write(table_name, [(b"deleted", b"d", b"", 2000, DELETE_FAMILY, b"")])
+    with pytest.raises(LossError, match="row 'deleted' d:v @1000"):
+        load([{"id": "deleted", "v": "x"}], row_key="id", family="d", version=1000)
+    with pytest.raises(LossError, match="row 'k' short:v @5"):
+        load([{"id": "k", "v": "x", "at": 5}], row_key="id", family="short", version_column="at")
+    rows = [{"id": "deleted", "v": "x"}, {"id": "k", "v": "x"}]
+    assert load(rows, row_key="id", family="d", version="1000", accept_loss=True)["unreadable_cells"] == 1
+    assert java.scan(table_name) == [(b"k", b"d", b"v", 1000, PUT, b"x")]
+    with pytest.raises(NotFoundError, match="no family 'other'"):
+        load(rows, row_key="id", family="other")
+
+
+def test_a_folder_of_files(java, table_name, load, tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "PART_BYTES", 1)
+    write(tmp_path / "shop=eu/a.parquet", id=[1, 2, 3, 1, 4], v=list("abcde"))
+    write(tmp_path / "shop=eu/b.parquet", id=[2], v=["later"])
+    write(tmp_path / "shop=a%2Fb/000000_0", id=[1], v=["f"])
+    write(tmp_path / "_temporary/c.parquet", id=[9], v=["unfinished"])
+    (tmp_path / "_SUCCESS").touch()
+    arguments = {"source": str(tmp_path), "row_key": ["shop", "'#'", "id|string"], "columns": ["d:v"]}
+    assert load(**arguments, dry_run=True)["size_bytes"] > 0
+    assert table_name not in java.tables()
+    assert load(**arguments)["source_rows"] == 7
+    found = {row: value for row, _, _, value in values(java, table_name)}
+    assert found == {b"a/b#1": b"f", b"eu#1": b"d", b"eu#2": b"later", b"eu#3": b"c", b"eu#4": b"e"}
+    assert load(source=f"{tmp_path}/shop=eu/b.parquet", row_key="id", family="d")["rows"] == 1
+
+
+def test_wrong_files_are_named_before_anything_is_written(java, table_name, load, tmp_path):
+    with pytest.raises(NotFoundError, match="no data files"):
+        load(source=str(tmp_path / "nothing"))
+    write(tmp_path / "a.parquet", id=[1], v=[1])
+    with pytest.raises(ConfigError, match="not one of our exports"):
+        load(source=str(tmp_path))
+    with pytest.raises(NotFoundError, match="does not exist"):
+        load(source=str(tmp_path), row_key="id", family="d", create_table=False)
+    write(tmp_path / "b.parquet", id=[1], w=[1])
+    with pytest.raises(ConfigError, match=r"no field 'v' in .*b.parquet"):
+        load(source=str(tmp_path), row_key="id", columns=["d:v"])
+    (tmp_path / "b.parquet").write_text("id,v\n1,1\n")
+    with pytest.raises(DataError, match=r"b.parquet is damaged or not Parquet"):
+        load(source=str(tmp_path), row_key="id", columns=["d:v"])
+    assert table_name not in java.tables()
+
+
+@pytest.mark.parametrize("bulk", [False, True])
+def test_kv_exports_load_back(hbase_sandbox, java, history, table_name, bucket, storage, load, bulk):
+    for day in range(3):
+        window = Window(start=MONDAY + day * DAY, end=MONDAY + (day + 1) * DAY, incremental=True)
+        export(hbase_sandbox, history, f"s3://{bucket}/kv", storage_conn_id=storage, window=window)
+    for _ in range(2):  # its own markers are no reason to refuse a second load
+        load(source=f"s3://{bucket}/kv", storage_conn_id=storage, staging=f"s3://{bucket}/staging" if bulk else None)
+    assert java.scan(table_name) == java.scan(history)
+    assert set(java.scan(table_name, raw=True)) == set(java.scan(history, raw=True))
+
+
+def test_wide_exports_load_back(hbase_sandbox, java, history, table_name, load, tmp_path):
+    export(hbase_sandbox, history, tmp_path, columns=["d:n|long as number", r"e:\xFE"])
+    load(source=str(tmp_path))
+    assert values(java, table_name) == values(java, history)
+
+    next(tmp_path.glob("*.parquet")).unlink()
+    with pytest.raises(DataError, match="gone or altered"):
+        load(source=str(tmp_path))
+    (tmp_path / "_SUCCESS").unlink()
+    with pytest.raises(TransientError, match="not wholly published"):
+        load(source=str(tmp_path))
+
+
+def test_a_base_and_its_change_feed_load_back(hbase_sandbox, java, table_name, load, tmp_path):
+    source, columns = f"{table_name}_source", ["d:a|string", "d:b|string"]
+    java.create_table(source)
+    days = [
+        [(row, column, PUT, b"old") for row in (b"1", b"2", b"3", b"4") for column in (b"a", b"b")],
+        [(b"1", b"a", PUT, b"new"), (b"2", b"b", DELETE_COLUMN, b""), (b"3", b"", DELETE_FAMILY, b"")],
+        [(b"1", b"", DELETE_FAMILY, b""), (b"3", b"b", PUT, b"back")],
+    ]
+    for day, changes in enumerate(days):
+        start = MONDAY + day * DAY
+        java.write(source, [(row, b"d", column, start, kind, value) for row, column, kind, value in changes])
+        window = Window(start=start, end=start + DAY, incremental=True) if day else Window(end=start + DAY)
+        export(hbase_sandbox, source, tmp_path, columns=columns, window=window)
+    load(source=str(tmp_path))
+    assert values(java, table_name) == values(java, source)
+    assert len(values(java, source)) == 4
