@@ -11,6 +11,9 @@ from airflow_provider_hbase_migrate.errors import MigrateError
 
 # Name: (a job's spec or a click command, its line in --help).
 COMMANDS = {
+    "copy": ("jobs.copy.spec:CopySpec", "Copy a table to another cluster or name, within a rate limit."),
+    "sync": ("jobs.sync.spec:SyncSpec", "Keep a copy current until a given time, then reconcile it."),
+    "verify": ("jobs.verify.spec:VerifySpec", "Compare a table with its source, and repair it on request."),
     "demo": ("cli.demo:demo", "Backfill three days of exports through Airflow, on a real HBase."),
     "export": ("jobs.export.spec:ExportSpec", "Export a table, or a window of it, to Parquet or MaxCompute."),
     "load": ("jobs.load.spec:LoadSpec", "Load Parquet files, our own exports among them, into a table."),

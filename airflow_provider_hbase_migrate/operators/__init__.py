@@ -4,7 +4,10 @@ from airflow_provider_hbase_migrate.exports import lazy_exports
 
 MODULES: dict[str, str] = {
     # Operator: its module in this package.
+    "HBaseCopyOperator": "copy",
     "HBaseExportOperator": "export",
+    "HBaseSyncOperator": "sync",
+    "HBaseVerifyOperator": "verify",
     "HBaseLoadOperator": "load",
     "SqlToHBaseOperator": "sources",
     "MongoToHBaseOperator": "sources",

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from airflow_provider_hbase_migrate.cells.arrays import Indices, Mask, to_numpy
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
+from airflow_provider_hbase_migrate.jobs.writing.readback import family_wide
 
 
 @dataclass(frozen=True)
@@ -121,8 +122,7 @@ def open_markers(cells: Cells) -> Mask:
     if (types != CellType.Put).any():
         row = cells[last_row]
         same_column = to_numpy(pc.equal(row.column, row.column[-1]))
-        family_wide = (types == CellType.DeleteFamily) | (types == CellType.DeleteFamilyVersion)
-        found[last_row] = family_wide | (same_column & (types != CellType.Put))
+        found[last_row] = family_wide(row) | (same_column & (types != CellType.Put))
     return found
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_provider_hbase_migrate.cells.arrays import Mask, to_numpy
-from airflow_provider_hbase_migrate.cells.block import Cells
+from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, ALL_TIME
 from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.errors import LossError
@@ -18,6 +18,18 @@ from airflow_provider_hbase_migrate.hbase.scan import Scan
 
 def among(values: pa.Array, others: pa.Array) -> Mask:
     return to_numpy(pc.is_in(values, others))
+
+
+def family_wide(cells: Cells) -> Mask:
+    """The markers that act on a whole family."""
+    return (cells.type == CellType.DeleteFamily) | (cells.type == CellType.DeleteFamilyVersion)
+
+
+def places(cells: Cells, family_only: bool = False) -> pa.Array:
+    """Each cell's row and column, or row and family, as one value."""
+    layout = cells.layout
+    ends = layout.column + cells.data[layout.column] + 1 if family_only else layout.timestamp
+    return cells.between(layout.row - 2, ends)
 
 
 def rows_of(cells: Cells) -> tuple[bytes, ...]:

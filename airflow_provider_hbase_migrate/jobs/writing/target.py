@@ -1,8 +1,9 @@
 """The cluster that a job fills: its tables, its preflight, and the way in."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
@@ -22,6 +23,7 @@ from airflow_provider_hbase_migrate.model import Model
 
 if TYPE_CHECKING:
     from airflow_provider_hbase_migrate.jobs.writing.bulk import Staging
+    from airflow_provider_hbase_migrate.storage.folder import Folder
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +43,7 @@ class Target:
         self.path = "bulk" if spec.staging and self.cluster.abilities.bulk_load else "api"
         self._run, self._spec = run, spec
         self._schemas: dict[str, Table] = {}
+        self._stagings: dict[str, Staging] = {}
 
     def preflight(self, tables: Sequence[Table], volume: Volume) -> Report:
         """Changes nothing. `volume` is that of all tables together."""
@@ -50,8 +53,8 @@ class Target:
             if existing := self.cluster.find(table.name):
                 for family in table.families:
                     existing.family(family.name)
-        if self.path == "bulk" and tables:
-            self._staging(tables[0], "").check()
+        if self.path == "bulk":
+            self._folder.check()
         return {"path": self.path} | report
 
     def create(self, table: Table, splits: Sequence[bytes] = (), marks: Mapping[str, str] | None = None) -> Creation:
@@ -79,16 +82,18 @@ class Target:
         with closing(self.cluster.scan(Scan(table, keys, versions=1, keys_only=True, limit=1))) as blocks:
             return any(blocks)
 
-    def sink(self, table: str, plan_id: str, name: str, ordered: bool = True) -> Sink:
-        """`ordered` says that the cells come in HBase's order."""
-        if self.path == "api":
-            return self.writer.sink(table)
-        return self._staging(self.schema(table), plan_id).sink(name, ordered)
+    def sink(self, table: str, ordered: bool = True) -> Sink:
+        """`ordered` says that the cells come in HBase's order. Of equal keys, the later one wins."""
+        return self._staging(table).sink(ordered) if self.path == "bulk" else self.writer.sink(table, ordered)
 
-    def clean(self, table: str, plan_id: str) -> None:
-        """Remove what the plan left in staging. For `commit` and `discard`."""
-        if self.path == "bulk":
-            self._staging(Table(name=table, families=()), plan_id).clean()
+    def portions(self, blocks: Iterable[Cells]) -> Iterator[Cells]:
+        """For a job's `read`."""
+        return iter(blocks) if self.path == "bulk" else self.writer.portions(blocks)
+
+    def clean(self, table: str) -> None:
+        """Remove what this run left in staging. For `commit` and `discard`."""
+        if self.path == "bulk" and self.cluster.find(table):
+            self._staging(table).clean()
 
     def hidden(self, table: str, written: Cells) -> Cells:
         """Those of the puts that cannot be read back. If there are any, raise `readback.hidden_error`."""
@@ -108,12 +113,17 @@ class Target:
             return f"through the API, since connection '{self.cluster.endpoint.conn_id}' cannot bulk load."
         return "through the API, since no staging location is given."
 
-    def _staging(self, table: Table, plan_id: str) -> "Staging":
+    @cached_property
+    def _folder(self) -> "Folder":
+        spec = self._spec
+        return self._run.folder(spec.staging or "", spec.staging_conn_id or spec.storage_conn_id)
+
+    def _staging(self, table: str) -> "Staging":
         from airflow_provider_hbase_migrate.jobs.writing.bulk import Staging
 
-        spec = self._spec
-        folder = self._run.folder(spec.staging or "", spec.staging_conn_id or spec.storage_conn_id)
-        return Staging(folder.child(plan_id) if plan_id else folder, self.cluster, table, self._run.stop)
+        if table not in self._stagings:
+            self._stagings.setdefault(table, Staging(self._folder, self._run.key, self.cluster, self.schema(table)))
+        return self._stagings[table]
 
     def _lost_splits(self, table: str, splits: Sequence[bytes], kept: Sequence[bytes]) -> list[str]:
         wanted = len(thin(splits, None)) + 1

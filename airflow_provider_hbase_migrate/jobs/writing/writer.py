@@ -3,8 +3,8 @@
 import logging
 import math
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -52,16 +52,23 @@ class Writer:
         self._drops_tags = False
 
     def write(self, table: str, cells: Cells) -> None:
-        """Any cells, in any order. For a stream whose rows may span blocks, use `sink`."""
+        """Any cells, in any order. For a stream whose rows may span blocks, use `sink` or `stream`."""
         cells = markers_last(self._fit(table, cells))
         costs, start = Costs(cells, self.spec.cu_bytes), 0
         while start < len(cells):
             start = self.cluster.patiently(partial(self._send, table, costs, start))
 
-    def sink(self, table: str) -> Sink:
+    def sink(self, table: str, ordered: bool = True) -> Sink:
         # Often at first and rarely later, so that a long job's list of pieces stays short.
         seconds = max(_FIRST_CHECKPOINT_SECONDS, min((time.monotonic() - self._began) / 20, _LAST_CHECKPOINT_SECONDS))
-        return _ApiSink(self, table, seconds)
+        return _ApiSink(self, table, seconds if ordered else math.inf)
+
+    @contextmanager
+    def stream(self, table: str) -> Iterator[Callable[[Cells], None]]:
+        """Gives a function that writes blocks, none empty, whose rows may continue in the next."""
+        sink = _ApiSink(self, table, math.inf)
+        yield sink.write
+        sink.flush()
 
     def portions(self, blocks: Iterable[Cells]) -> Iterator[Cells]:
         """Cut blocks that take long to write at the limit, so that progress and checkpoints keep up."""
@@ -150,8 +157,11 @@ class _ApiSink(Sink):
         return time.monotonic() > self._due
 
     def finish(self, piece: Piece) -> Details:
-        self._writer.write(self._table, self._held)
+        self.flush()
         return {}
+
+    def flush(self) -> None:
+        self._writer.write(self._table, self._held)
 
     def abort(self) -> None:
         """What is written stays: a retry writes the same cells over it."""

@@ -1,0 +1,1 @@
+"""Copy a table between two clusters."""

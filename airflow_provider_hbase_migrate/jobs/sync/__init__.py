@@ -1,0 +1,1 @@
+"""Keep a copy current while its source is written to."""
