@@ -40,8 +40,8 @@ class Survey:
             rerun = all(getattr(old, name) == getattr(new, name) for name in same)
             if rerun and new.window != ALL_TIME and new.cells < old.cells:
                 problem = (
-                    f"{self._dataset.uri_of(old.partition)} holds {old.cells:,} cells of {window_text(old.window)}, but "
-                    f"HBase now has only {new.cells:,}: the rest were overwritten, deleted or have expired."
+                    f"{self._dataset.uri_of(old.partition)} holds {old.cells:,} cells of {window_text(old.window)}, "
+                    f"but HBase now has only {new.cells:,}: the rest were overwritten, deleted or have expired."
                 )
                 if not self._delivery.accept_loss:
                     raise LossError(f"{problem} It is left as it was. Set accept_loss=True to replace it.")

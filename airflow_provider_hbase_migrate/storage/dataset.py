@@ -143,6 +143,7 @@ class Dataset(Destination):
             rows=sum(piece.rows for piece in pieces),
             cells=sum(piece.cells for piece in pieces),
             bytes=sum(piece.bytes for piece in pieces),
+            bad_values=sum(piece.bad_values for piece in pieces),
             ranges=tuple(
                 Range(keys=it.keys, rows=it.rows, cells=it.cells, bytes=it.bytes, digest=it.digest, file=file)
                 for it, file in zip(pieces, files, strict=True)

@@ -30,12 +30,11 @@ class Delivery:
     """All else that decides which cells are read. A run with equal settings is a rerun. Kept in the manifest."""
     replace: bool = False
     accept_loss: bool = False
-    types: dict[str, str] = field(default_factory=dict)
-    """The user's names for the columns' types, which tell `hex` from `string` where Arrow does not."""
 
     @property
     def columns(self) -> dict[str, str]:
-        return {column.name: self.types.get(column.name, str(column.type)) for column in self.schema}
+        """Each column's type. The user's name for it, where there is one, tells `hex` from `string`."""
+        return {it.name: (it.metadata or {}).get(b"hbase_type", b"").decode() or str(it.type) for it in self.schema}
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,7 @@ class Written:
     bytes: int
     digest: str
     details: Json
+    bad_values: int = 0
 
 
 class PieceWriter(ABC):

@@ -47,6 +47,7 @@ class Manifest(Owner):
     rows: int
     cells: int
     bytes: int
+    bad_values: int
     digest_algorithm: str = ALGORITHM
     checksum_algorithm: str = CHECKSUM_ALGORITHM
     ranges: tuple[Range, ...]

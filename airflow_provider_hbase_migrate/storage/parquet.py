@@ -19,8 +19,11 @@ _LONGEST_PIECE_OF_PAGE = 4 << 20
 class ParquetFile:
     """The upload begins with the first row group. `options` override what is chosen for `ParquetWriter`."""
 
-    def __init__(self, folder: Folder, name: str, schema: pa.Schema, **options: Any) -> None:
+    def __init__(
+        self, folder: Folder, name: str, schema: pa.Schema, group_bytes: int = ROW_GROUP_BYTES, **options: Any
+    ) -> None:
         self.rows = 0
+        self._group_bytes = group_bytes
         self._folder, self._name, self._schema, self._options = folder, name, schema, options
         self._batches: list[pa.RecordBatch] = []
         self._buffered = 0
@@ -37,7 +40,7 @@ class ParquetFile:
         self._batches.append(batch)
         self._buffered += batch.nbytes
         self.rows += batch.num_rows
-        if self._buffered >= ROW_GROUP_BYTES:
+        if self._buffered >= self._group_bytes:
             self._flush()
 
     def finish(self) -> Pending:

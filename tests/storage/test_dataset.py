@@ -184,7 +184,7 @@ def test_of_concurrent_runs_in_conflict_exactly_one_wins(folder, rival):
         ({"table": "users"} | day(2), "export of orders", 2),
         ({"mode": "kv"}, "a wide export", 1),
         ({"schema": SCHEMA.set(1, pa.field("qty", pa.int32()))}, "'qty' is int64", 1),
-        ({"types": {"rowkey": "hex"}}, "'rowkey' is string", 1),
+        ({"schema": SCHEMA.set(0, SCHEMA[0].with_metadata({"hbase_type": "hex"}))}, "'rowkey' is string", 1),
         ({"window": TimeRange(DAY + 1, 2 * DAY + 1)}, "would replace", 1),
         ({"partition": "other", "window": TimeRange(DAY + 1, 3 * DAY)}, r"\[1970-01-02T00:00:00Z, .*overlaps", 1),
         ({"partition": "", "window": ALL_TIME}, "overlaps", 1),
@@ -275,7 +275,7 @@ def test_a_damaged_manifest_or_journal_is_named_and_changes_nothing(local, name,
     publish(local, 2, **day(1))
     rerun = Attempt(local, 4, **day(1))
     if "journal" in name:
-        with killed_at(local, 2):
+        with killed_at(local, 3):
             rerun.commit()
     local.write(name, damage(local.read(name)))
     with pytest.raises(error, match=name):
