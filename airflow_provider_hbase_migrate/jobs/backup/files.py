@@ -1,0 +1,140 @@
+"""A backup's Parquet files: one record for each cell, in HBase's order."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from airflow_provider_hbase_migrate.cells.arrays import binary_from, to_arrow, to_numpy
+from airflow_provider_hbase_migrate.cells.block import Cells, CellType
+from airflow_provider_hbase_migrate.cells.ranges import KeyRange
+from airflow_provider_hbase_migrate.errors import DataError
+from airflow_provider_hbase_migrate.storage.documents import DataFile
+from airflow_provider_hbase_migrate.storage.folder import Folder
+from airflow_provider_hbase_migrate.storage.parquet import ParquetFile
+
+_NAMES = pa.dictionary(pa.int32(), pa.binary())
+_SCHEMA = pa.schema(
+    [
+        pa.field("rowkey", _NAMES, nullable=False),
+        pa.field("version", pa.int64(), nullable=False),
+        pa.field("op", pa.dictionary(pa.int32(), pa.string()), nullable=False),
+        pa.field("family", _NAMES, nullable=False),
+        pa.field("qualifier", _NAMES, nullable=False),
+        pa.field("value", pa.binary(), nullable=False),
+        pa.field("tags", pa.binary()),
+    ]
+)
+_OPS = binary_from([kind.name.encode() for kind in CellType]).view(pa.string())
+_OP_OF_TYPE = np.full(256, -1, np.int32)
+_OP_OF_TYPE[list(CellType)] = range(len(CellType))
+_LEAST_GROUP_BYTES = 3 << 20
+_OPTIONS: dict[str, Any] = {
+    "use_dictionary": ["rowkey", "op", "family", "qualifier"],
+    "write_statistics": ["rowkey", "version"],
+    "store_schema": False,
+}
+
+
+class CellFile:
+    """A block from HBase becomes a row group as it is, which needs no copy and little memory."""
+
+    def __init__(self, folder: Folder, name: str) -> None:
+        self._folder = folder
+        self._file = ParquetFile(folder, name, _SCHEMA, group_bytes=0, **_OPTIONS)
+        self._small: list[Cells] = []
+        self._small_bytes = 0
+
+    @property
+    def full(self) -> bool:
+        return self._file.full
+
+    def write(self, cells: Cells) -> None:
+        if cells.nbytes >= _LEAST_GROUP_BYTES:
+            self._flush()
+        self._small.append(cells)
+        self._small_bytes += len(cells.data)  # a slice keeps its whole buffer
+        if self._small_bytes >= _LEAST_GROUP_BYTES:
+            self._flush()
+
+    def finish(self) -> DataFile | None:
+        """None if it got no cell."""
+        self._flush()
+        if not self._file.rows:
+            return None
+        pending = self._file.finish()
+        self._folder.complete(pending)
+        return DataFile.of(pending, self._file.rows)
+
+    def abort(self) -> None:
+        self._file.abort()
+
+    def _flush(self) -> None:
+        if self._small:
+            self._file.write(_encode(Cells.concat(self._small)))
+            self._small, self._small_bytes = [], 0
+
+
+def read_cells(folder: Folder, name: str, keys: KeyRange) -> Iterator[Cells]:
+    """Only the row groups that may hold `keys` are fetched."""
+    with folder.open(name) as stream:
+        try:
+            file = pq.ParquetFile(stream, read_dictionary=["op"], pre_buffer=False)
+            for number in range(file.num_row_groups):
+                folder.stop.check()
+                if _may_hold(file.metadata.row_group(number).column(0).statistics, keys):
+                    for batch in file.read_row_group(number, use_threads=False).to_batches():
+                        if cells := _decode(_within(batch, keys)):
+                            yield cells
+        except (pa.ArrowException, OSError, KeyError) as error:
+            raise DataError(f"{folder.uri_of(name)} is damaged: {error}") from error
+
+
+def _encode(cells: Cells) -> pa.RecordBatch:
+    """Parquet takes ready dictionaries as they are, which saves it hashing every row key and name."""
+    starts, layout = cells.row_starts, cells.layout
+    row_of_cell = np.repeat(np.arange(len(starts), dtype=np.int32), np.diff(starts, append=len(cells)))
+    rows = cells.between(layout.row[starts], layout.column[starts])
+    ops = _OP_OF_TYPE.take(cells.type)
+    if ops.min() < 0:
+        raise DataError(f"HBase sent a cell of the unknown type {cells.type[ops.argmin()]}.")
+    column_of_cell = to_numpy(pc.dictionary_encode(cells.column).indices)
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(column_of_cell), prepend=-1))
+    columns = cells.take(firsts)
+    families, qualifiers = (
+        _dictionary(to_numpy(names.indices).take(column_of_cell), names.dictionary)
+        for names in map(pc.dictionary_encode, (columns.family, columns.qualifier))
+    )
+    tags = cells.tags if cells.has_tags else pa.nulls(len(cells), pa.binary())
+    arrays = [_dictionary(row_of_cell, rows), to_arrow(cells.timestamp), _dictionary(ops, _OPS), families, qualifiers]
+    return pa.RecordBatch.from_arrays([*arrays, cells.value, tags], schema=_SCHEMA)
+
+
+def _dictionary(indices: np.ndarray[Any, Any], values: pa.Array) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(to_arrow(indices), values, safe=False)
+
+
+def _decode(batch: pa.RecordBatch) -> Cells:
+    op, tags = batch["op"], batch["tags"]
+    types = np.array([CellType[name] for name in op.dictionary.to_pylist()], np.uint8).take(to_numpy(op.indices))
+    tags = None if tags.null_count == len(tags) else pc.coalesce(tags, binary_from([b""])[0])
+    return Cells.from_columns(
+        batch["rowkey"], batch["family"], batch["qualifier"], to_numpy(batch["version"]), types, batch["value"], tags
+    )
+
+
+def _may_hold(bounds: Any, keys: KeyRange) -> bool:
+    if bounds is None or not bounds.has_min_max:  # Parquet keeps none for very long keys
+        return True
+    return bounds.max >= keys.start and (not keys.end or bounds.min < keys.end)
+
+
+def _within(batch: pa.RecordBatch, keys: KeyRange) -> pa.RecordBatch:
+    rows = batch["rowkey"]
+    start = bisect_left(rows, keys.start, key=lambda row: row.as_py())
+    end = bisect_left(rows, keys.end, key=lambda row: row.as_py()) if keys.end else len(rows)
+    return batch.slice(start, end - start)
