@@ -1,12 +1,12 @@
 // The part of HBase's Thrift 2 service that we use. Only method names, field numbers and types go over the wire.
 
-struct TimeRange { 1: i64 start, 2: i64 end }
+struct TimeRange { 1: i64 start, 2: i64 stop }
 struct Column { 1: binary family, 2: binary qualifier, 3: i64 timestamp }
 struct Cell { 1: binary family, 2: binary qualifier, 3: binary value, 4: i64 timestamp, 6: byte type }
 struct Result { 1: binary row, 2: list<Cell> cells }
 
 struct Scan {
-  1: binary start, 2: binary end, 3: list<Column> columns, 4: i32 caching, 5: i32 versions, 6: TimeRange times,
+  1: binary start, 2: binary stop, 3: list<Column> columns, 4: i32 caching, 5: i32 versions, 6: TimeRange times,
   7: binary filter, 8: i32 batch, 9: map<binary, binary> attributes, 12: bool cache_blocks
 }
 struct Get {
