@@ -1,5 +1,6 @@
 """uv run python -m benchmarks: our jobs beside HBase's own tools, on the sandbox."""
 
+import compileall
 import json
 import os
 import re
@@ -30,6 +31,8 @@ def main(only: str, scale: float, repeats: int, saved: Path | None, chart: Path 
     results: report.Results = defaultdict(dict)
     for workload, runs in json.loads(saved.read_bytes()).items() if saved and saved.exists() else ():
         results[workload] = {name: Measurement(**run) for name, run in runs.items()}
+    for folder in ("airflow_provider_hbase_migrate", "benchmarks", "tests/support"):
+        compileall.compile_dir(Path(__file__).parents[1] / folder, quiet=1)  # as installing does
     shared = os.environ.get("HBASE_MIGRATE_SANDBOX")
     sandbox = Sandbox.attach(shared) if shared else Sandbox(heap="6g")
     with sandbox, Java(sandbox) as java, tempfile.TemporaryDirectory() as scratch:
