@@ -47,6 +47,8 @@ def packed(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def cast(values: pa.Array, target: pa.DataType) -> Converted:
     if values.type == target:
         return all_good(values)
+    if (values.type, target) == (pa.binary(), pa.string()) and packed(values)[0].max(initial=0) < 0x80:
+        return all_good(values.view(target))  # Arrow would validate ASCII one value at a time
     if pa.types.is_dictionary(values.type):
         return cast(values.dictionary_decode(), target)
     if target in (pa.string(), pa.binary()):

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import numpy.typing as npt
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_provider_hbase_migrate.cells.arrays import binary_from, to_numpy
+from airflow_provider_hbase_migrate.cells.arrays import Mask, binary_from, binary_parts, to_arrow, to_numpy
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType, column_key
 from airflow_provider_hbase_migrate.cells.casts import present
 from airflow_provider_hbase_migrate.cells.text import escape
@@ -28,7 +29,7 @@ def whole_rows(stream: Iterable[Cells], max_row_bytes: int, smallest: int = _SMA
         if sizes.max() > max_row_bytes:
             raise DataError(
                 f"The chosen columns of row '{escape(cells.row_at(int(starts[sizes.argmax()])))}' hold more than "
-                f"{max_row_bytes:,} bytes. Choose fewer columns, raise max_row_bytes, or use mode='kv', which has no limit."
+                f"{max_row_bytes:,} bytes. Choose fewer columns, raise max_row_bytes, or use mode='kv'."
             )
         open_row_bytes = int(sizes[-1])
         held_bytes += cells.nbytes
@@ -74,6 +75,28 @@ class Pivot:
         slots = np.full((len(self._keys), len(cells.row_starts)), MISSING, np.int32)
         slots.ravel()[places] = indices
         return slots
+
+
+def spread(values: pa.Array, filled: Mask) -> pa.Array:
+    """`values` in the places that are `filled`, nulls between. Several times as fast as a `take` with nulls."""
+    if len(values) == len(filled):
+        return values
+    places = np.flatnonzero(filled)
+    valid = np.zeros(len(filled), bool)
+    valid[places] = present(values)
+    if values.type in (pa.string(), pa.binary()):
+        data, offsets = binary_parts(values)
+        buffers = [offsets.repeat(np.diff(places, prepend=-1, append=len(filled))), data]
+    elif pa.types.is_boolean(values.type):
+        flags = np.zeros(len(filled), bool)
+        flags[places] = to_numpy(values)
+        return to_arrow(flags, valid)
+    else:
+        items = np.zeros(len(filled), f"V{values.type.byte_width}")
+        items[places] = np.frombuffer(values.buffers()[1] or b"", items.dtype)[values.offset :][: len(values)]
+        buffers = [items.view(np.uint8)]
+    buffers = [np.packbits(valid, bitorder="little"), *buffers]
+    return pa.Array.from_buffers(values.type, len(filled), [pa.py_buffer(buffer) for buffer in buffers])
 
 
 def _joined(blocks: list[Cells]) -> Cells:

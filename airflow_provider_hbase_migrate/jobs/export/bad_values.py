@@ -38,8 +38,8 @@ class Allowance:
         data = {"row key": row, "qualifier": qualifier, "value": value}[misfit.part]
         shown = data[:_SHOWN_BYTES].hex() + "..." * (len(data) > _SHOWN_BYTES)
         return (
-            f"Row '{escape(row)}', column '{escape(family)}:{escape(qualifier)}', version {timestamp} of {self._table}: "
-            f"the {misfit.part} ({len(data):,} byte{'s' * (len(data) != 1)}, hex '{shown}') "
+            f"Row '{escape(row)}', column '{escape(family)}:{escape(qualifier)}' of {self._table} "
+            f"at {timestamp}: the {misfit.part} ({len(data):,} byte{'s' * (len(data) != 1)}, hex '{shown}') "
             f"does not fit {misfit.type}, which is {expectation(misfit.type)}."
         )
 

@@ -32,8 +32,8 @@ def changed_rows(
                 continue
             rows = changes.row.take(to_arrow(changes.row_starts[~complete])).to_pylist()
             with closing(read(replace(window, times=TimeRange(0, window.times.start), rows=tuple(rows)))) as earlier:
-                before = visible(earlier, rules, now=as_of)
-                yield from visible(merge([before, [changes]]), rules, keep_markers=True)
+                merged = merge([visible(earlier, rules, now=as_of), [changes]])
+                yield from whole_rows(visible(merged, rules, keep_markers=True), max_row_bytes)
 
 
 def _complete(changes: Cells, window: Scan) -> Mask:

@@ -97,6 +97,9 @@ class ExportJob(Job[ExportSpec]):
         own = None if self.spec.checkpoint else self._destination.checkpoint_store()
         return own or super().checkpoint_store()
 
+    def can_resume(self, pieces: Sequence[Piece]) -> bool:
+        return self._destination.can_resume(self.plan.state)
+
     def discard(self, pieces: Sequence[Piece]) -> None:
         self._destination.discard(self.plan.state)
         if self.spec.max_bad_values:
@@ -171,6 +174,7 @@ def _delivery(spec: ExportSpec, records: Records) -> Delivery:
             "columns": sorted({column.cell for column in spec.parsed_columns}),
             "whole_rows": spec.is_feed,
         },
+        types=records.types,
         replace=spec.replace,
         accept_loss=spec.accept_loss,
     )

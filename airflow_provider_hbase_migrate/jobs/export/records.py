@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from airflow_provider_hbase_migrate.cells.arrays import Indices, Mask, binary_from, to_arrow
+from airflow_provider_hbase_migrate.cells.arrays import Indices, Mask, binary_array, binary_from, to_arrow
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.casts import nulled, present
 from airflow_provider_hbase_migrate.cells.columns import Column, ValueType
-from airflow_provider_hbase_migrate.cells.pivot import MISSING, Pivot, row_numbers, rows_of
+from airflow_provider_hbase_migrate.cells.pivot import MISSING, Pivot, row_numbers, rows_of, spread
 from airflow_provider_hbase_migrate.cells.spellings import to_escaped
 from airflow_provider_hbase_migrate.cells.types import MisfitError, arrow_type, decode
 
@@ -43,6 +44,11 @@ class Records(ABC):
     @abstractmethod
     def batches(self, cells: Cells, on_misfit: OnMisfit) -> Iterator[pa.RecordBatch]:
         """If `on_misfit` returns, the record is left out or, for a value of a wide record, holds null."""
+
+    @property
+    def types(self) -> dict[str, str]:
+        """Of the columns whose type the user chose."""
+        return {field.name: field.metadata[b"hbase_type"].decode() for field in self.schema if field.metadata}
 
     def _keys(self, cells: Cells, on_misfit: OnMisfit) -> pa.Array:
         """One for each row; null if it does not fit."""
@@ -118,9 +124,16 @@ class WideRecords(Records):
         keys = self._keys(cells, on_misfit)
         keep, slots, count = present(keys), self._pivot.slots(cells), len(keys)
         slots[:, ~keep] = MISSING
+        spans = _value_spans(cells)
         arrays = [keys] * (1 + len(self._columns))
         for kind, numbers in self._by_type.items():
-            values = _gathered(cells, slots[self._sources[numbers]].ravel(), kind, on_misfit)
+            picks = slots[self._sources[numbers]].ravel()
+            filled = picks != MISSING
+            picks = picks if filled.all() else picks.take(np.flatnonzero(filled))
+            values, bad = _decoded(pc.take(spans, to_arrow(2 * picks), boundscheck=False), kind)
+            if len(bad):
+                on_misfit(Misfit(cells.take(np.sort(picks[bad])), "value", kind))
+            values = spread(values, filled)
             for place, number in enumerate(numbers):
                 arrays[1 + number] = values.slice(place * count, count)
         if self._feed:
@@ -134,13 +147,11 @@ def _field(name: str, kind: ValueType, **metadata: str) -> pa.Field:
     return pa.field(name, arrow_type(kind), metadata={"hbase_type": str(kind), **metadata})
 
 
-def _gathered(cells: Cells, slots: np.ndarray, kind: ValueType, on_misfit: OnMisfit) -> pa.Array:
-    filled = slots != MISSING
-    picks = slots if filled.all() else slots[filled]
-    values, bad = _decoded(cells.value.take(to_arrow(picks)), kind)
-    if len(bad):
-        on_misfit(Misfit(cells.take(np.sort(picks[bad])), "value", kind))
-    return values if picks is slots else values.take(to_arrow(filled.cumsum(dtype=np.int32) - 1, filled))
+def _value_spans(cells: Cells) -> pa.Array:
+    """Item 2i is the value of cell i. Unlike `cells.value`, this copies nothing."""
+    bounds = np.empty(2 * len(cells), np.int32)
+    bounds[::2], bounds[1::2] = cells.layout.value, cells.layout.tags
+    return binary_array(cells.data, bounds)
 
 
 def _decoded(values: pa.Array, kind: ValueType) -> tuple[pa.Array, Indices]:
