@@ -11,7 +11,7 @@ from airflow_provider_hbase_migrate.cells.ranges import KeyRange
 from airflow_provider_hbase_migrate.jobs.checkpoints import Checkpoints
 from airflow_provider_hbase_migrate.jobs.job import Job, Part, Piece, Sink
 from airflow_provider_hbase_migrate.jobs.run import Progress
-from airflow_provider_hbase_migrate.jobs.throttle import Pace
+from airflow_provider_hbase_migrate.jobs.throttle import ReadLimit
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +27,7 @@ class Channels:
         self._stop = job.run.stop
         self._in_flight: dict[int, Tally] = {}
         self._failure: BaseException | None = None
-        self._row_pace, self._byte_pace = (
-            limit and Pace(limit / job.run.shards, self._stop)
-            for limit in (job.spec.read_rows_per_second, job.spec.read_bytes_per_second)
-        )
+        self._read_limit = ReadLimit(job.spec, job.run)
 
     def run(self) -> None:
         began = time.monotonic()
@@ -71,7 +68,7 @@ class Channels:
                 self._stop.check()
                 if not cells:
                     continue
-                self._throttle(cells)
+                self._read_limit.take(cells)
                 if tally.cells and sink.full:
                     cut = _next_row(cells, tally.last_row)
                     _write(sink, tally, cells[:cut])
@@ -104,12 +101,6 @@ class Channels:
         del self._in_flight[number]
         self._finished[number].append(piece)
         self._checkpoints.save_part(self._job.plan, number, self._finished[number])
-
-    def _throttle(self, cells: Cells) -> None:
-        if self._row_pace:
-            self._row_pace.take(len(cells.row_starts))
-        if self._byte_pace:
-            self._byte_pace.take(cells.nbytes)
 
     def _progress(self, seconds: float) -> Progress:
         counted = [*self._in_flight.copy().values(), *(piece for part in self._finished.values() for piece in part)]
