@@ -174,11 +174,11 @@ def _delivery(spec: ExportSpec, records: Records) -> Delivery:
             "columns": sorted({column.cell for column in spec.parsed_columns}),
             "whole_rows": spec.is_feed,
         },
-        types=records.types,
         replace=spec.replace,
         accept_loss=spec.accept_loss,
     )
 
 
 def _written(piece: Piece) -> Written:
-    return Written(piece.keys, piece.rows, piece.cells, piece.bytes, piece.digest, piece.details["written"])
+    details, bad_values = piece.details["written"], piece.details["bad_values"]
+    return Written(piece.keys, piece.rows, piece.cells, piece.bytes, piece.digest, details, bad_values)

@@ -45,11 +45,6 @@ class Records(ABC):
     def batches(self, cells: Cells, on_misfit: OnMisfit) -> Iterator[pa.RecordBatch]:
         """If `on_misfit` returns, the record is left out or, for a value of a wide record, holds null."""
 
-    @property
-    def types(self) -> dict[str, str]:
-        """Of the columns whose type the user chose."""
-        return {field.name: field.metadata[b"hbase_type"].decode() for field in self.schema if field.metadata}
-
     def _keys(self, cells: Cells, on_misfit: OnMisfit) -> pa.Array:
         """One for each row; null if it does not fit."""
         layout, starts = cells.layout, cells.row_starts

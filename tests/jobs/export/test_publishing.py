@@ -26,7 +26,7 @@ directory, key, (module, owner, method, calls), arguments = json.loads(sys.argv[
 owner = getattr(importlib.import_module("airflow_provider_hbase_migrate." + module), owner)
 original, allowed = getattr(owner, method), iter(range(calls))
 def dying(*given):
-    if next(allowed, None) is None:
+    if ".parquet" in repr(given) and next(allowed, None) is None:
         os.kill(os.getpid(), signal.SIGKILL)
     return original(*given)
 setattr(owner, method, dying)
@@ -50,7 +50,7 @@ def table(new_table):
 
 @pytest.fixture
 def killed_export(hbase_sandbox, lake):
-    """An export in a process of its own, which gets SIGKILL after so many calls of a method."""
+    """An export in a process of its own, which gets SIGKILL after so many calls of a method on data files."""
 
     def run(table, key, at, window, **arguments):
         arguments = {"table": table, "destination": str(lake), "window": window.model_dump(mode="json")} | arguments
