@@ -5,6 +5,8 @@ from airflow_provider_hbase_migrate.exports import lazy_exports
 MODULES: dict[str, str] = {
     # Operator: its module in this package.
     "HBaseCopyOperator": "copy",
+    "HBaseBackupOperator": "backup",
+    "HBaseBackupPruneOperator": "prune",
     "HBaseExportOperator": "export",
     "HBaseSyncOperator": "sync",
     "HBaseVerifyOperator": "verify",
