@@ -1,5 +1,6 @@
 """What every operator does: turn its arguments into a spec, run it, and return the report."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -9,6 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_provider_hbase_migrate.dialects.arguments import argument_fields, build_spec
 from airflow_provider_hbase_migrate.errors import TerminalError
+from airflow_provider_hbase_migrate.jobs.spec import ReadSpec, Report, Spec
 from airflow_provider_hbase_migrate.operators.signatures import constructor, default_of
 from airflow_provider_hbase_migrate.operators.task_state import TaskState
 from airflow_provider_hbase_migrate.stop import Stop
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
     from airflow.sdk import Context
 
     from airflow_provider_hbase_migrate.jobs.run import Run
-    from airflow_provider_hbase_migrate.jobs.spec import Report, Spec
 
 
 class JobOperator(BaseOperator):
@@ -28,7 +29,7 @@ class JobOperator(BaseOperator):
     Arguments take Jinja, XComs and CDM's date macros.
     """
 
-    spec: ClassVar[type["Spec"]]
+    spec: ClassVar[type[Spec]]
     literal_fields: ClassVar[Sequence[str]] = ()
     """Arguments in which braces mean something else, so that neither Jinja nor macros apply."""
     task_defaults: ClassVar[Mapping[str, Any]] = {}
@@ -59,9 +60,14 @@ class JobOperator(BaseOperator):
             mapped.kwargs.setdefault(name, default)
         return mapped
 
-    def execute(self, context: "Context") -> "Report":
+    def execute(self, context: "Context") -> Report:
         with self.running(context) as run:
-            return self.make_spec(context).execute(run)
+            spec = self.make_spec(context)
+            if isinstance(spec, ReadSpec) and spec.window.bounded:
+                self.log.info("Reading the cells stamped in %s.", spec.window)
+            report: Report = spec.execute(run)
+        self.log.info("Done: %s", json.dumps(report))
+        return report
 
     def on_kill(self) -> None:
         if self._stop:

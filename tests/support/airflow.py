@@ -2,10 +2,12 @@
 
 import asyncio
 import functools
+import json
 import os
 import subprocess
 import sys
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -102,3 +104,13 @@ def run_dag(file, dag_id=None, *, at=None, conf=None, expect="success"):
             else:
                 results.setdefault(xcom.task_id, []).append(xcom.value)
     return results
+
+
+@contextmanager
+def real_airflow(sandbox, home, dags, **connections):
+    """A scheduler and an API server (`LocalAirflow`) with the sandbox's connections. Takes half a minute to start."""
+    from airflow_provider_hbase_migrate.sandbox.airflow import local_airflow
+
+    extra = {f"AIRFLOW_CONN_{name.upper()}": json.dumps(value) for name, value in connections.items()}
+    with local_airflow(home, dags, sandbox.environment() | extra) as airflow:
+        yield airflow

@@ -1,0 +1,1 @@
+../../example_dags/daily_export.py
