@@ -1,11 +1,12 @@
 """Finds out what listens on a port that did not answer as expected, so that the error can say what to change."""
 
+import ssl
 import struct
 from contextlib import closing, suppress
 from enum import Enum
 
 from airflow_provider_hbase_migrate.errors import ConfigError
-from airflow_provider_hbase_migrate.hbase.wire import BrokenError, ConnectError, Wire
+from airflow_provider_hbase_migrate.hbase.wire import BrokenError, ConnectError, SilenceError, Wire
 from airflow_provider_hbase_migrate.stop import Stop
 
 _PROBE_SECONDS = 2
@@ -38,22 +39,40 @@ class Port(Enum):
 
 
 def check_port(conn_id: str, host: str, port: int, expected: Port, stop: Stop) -> None:
-    """Raise `ConfigError` if something else than `expected` can be recognised there."""
-    with suppress(ConnectError):
-        for probe in (_CALL, _FRAMED_CALL, _RESUME_ZOOKEEPER_SESSION):
-            found = _recognise(_ask(host, port, probe, stop))
-            if found is expected:
-                return
-            if found:
-                raise ConfigError(f"Connection '{conn_id}' does not fit its port: {host}:{port} {found.value}.")
+    """Raise `ConfigError` if something other than `expected` can be recognised there."""
+    found = identify(host, port, stop)
+    if found not in (None, expected):
+        raise ConfigError(f"Connection '{conn_id}' does not fit its port: {host}:{port} {found.value}.")
 
 
-def _ask(host: str, port: int, probe: bytes, stop: Stop) -> bytes:
-    with suppress(BrokenError), closing(Wire(host, port, _PROBE_SECONDS, stop)) as wire, wire.guarded():
-        wire.send(probe)
-        reply = wire.receive_some(4096)
-        return reply if len(reply) > 4 else reply + wire.receive_some(4096)
-    return b""
+def identify(host: str, port: int, stop: Stop) -> Port | None:
+    replies = []
+    for probe in (_CALL, _FRAMED_CALL, _RESUME_ZOOKEEPER_SESSION):
+        replies.append(_ask(host, port, probe, stop))
+        if found := _recognise(replies[-1] or b""):
+            return found
+    # A server that was silent may be a slow gateway, for which TLS's first bytes would be a huge length too.
+    return Port.TLS if None not in replies and speaks_tls(host, port, stop) else None
+
+
+def speaks_tls(host: str, port: int, stop: Stop) -> bool:
+    hello = ssl.MemoryBIO()
+    with suppress(ssl.SSLWantReadError):
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(ssl.MemoryBIO(), hello, server_hostname=host).do_handshake()
+    return _recognise(_ask(host, port, hello.read(), stop) or b"") is Port.TLS
+
+
+def _ask(host: str, port: int, probe: bytes, stop: Stop) -> bytes | None:
+    """The start of the reply: empty if the server hangs up, None if it is silent."""
+    try:
+        with closing(Wire(host, port, _PROBE_SECONDS, stop)) as wire, wire.guarded():
+            wire.send(probe)
+            reply = wire.receive_some(4096)
+            return reply if len(reply) > 4 else reply + wire.receive_some(4096)
+    except (ConnectError, SilenceError):
+        return None
+    except BrokenError:
+        return b""
 
 
 def _recognise(reply: bytes) -> Port | None:
@@ -62,7 +81,7 @@ def _recognise(reply: bytes) -> Port | None:
         Port.FRAMED: reply[4:].startswith(_THRIFT),
         Port.KERBEROS: reply.startswith((b"\x03\x00", b"\x04\x00")),
         Port.HTTP: reply.startswith(b"HTTP/"),
-        Port.TLS: reply.startswith(b"\x15\x03"),
+        Port.TLS: reply.startswith((b"\x15\x03", b"\x16\x03")),
         Port.RPC: b"org.apache.hadoop.hbase.ipc" in reply,
         Port.ZOOKEEPER: reply.startswith(_ZOOKEEPER_REPLY),
     }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 LARGEST_MESSAGE = 1 << 30
 
+_CONNECT_SECONDS = 10
 _CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA")
 
 
@@ -23,7 +24,11 @@ class ConnectError(TransientError):
 
 
 class BrokenError(TransientError):
-    """An open socket was closed, or stayed silent."""
+    """An open socket failed."""
+
+
+class SilenceError(BrokenError):
+    """An open socket stayed silent."""
 
 
 class Wire:
@@ -80,11 +85,13 @@ class Wire:
             self.stop.check()
             raise self._explain(error) from None
 
-    def send(self, data: bytes) -> None:
-        if self._session:
-            chunks = self._session.wrap(data) if self._session.wraps else [data]
-            data = b"".join(len(chunk).to_bytes(4) + chunk for chunk in chunks)
-        self.socket.sendall(data)
+    def send(self, *pieces: bytes | memoryview) -> None:
+        for piece in pieces:
+            if not self._session:
+                self.socket.sendall(piece)
+                continue
+            for chunk in self._session.wrap(piece):
+                self.socket.sendall(len(chunk).to_bytes(4) + chunk)
 
     def receive(self, size: int) -> bytes:
         """Exactly `size` bytes."""
@@ -99,7 +106,7 @@ class Wire:
         while not self._unread:
             session, self._session = self._session, None
             chunk = self.receive(int.from_bytes(self.receive(4)))
-            self._session, self._unread = session, memoryview(session.unwrap(chunk) if session.wraps else chunk)
+            self._session, self._unread = session, memoryview(session.unwrap(chunk))
         piece, self._unread = self._unread[:size], self._unread[size:]
         return bytes(piece)
 
@@ -124,12 +131,13 @@ class Wire:
         for family, kind, protocol, _, address in addresses:
             try:
                 self.socket = socket.socket(family, kind, protocol)
-                self.socket.settimeout(self._timeout)
+                self.socket.settimeout(min(self._timeout, _CONNECT_SECONDS))
                 self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 with ExitStack() as failure, self.stop.interrupting(self._hang_up):
                     failure.callback(self.close)
                     self.socket.connect(address)
                     failure.pop_all()
+                self.socket.settimeout(self._timeout)
                 return
             except OSError:
                 if address == addresses[-1][-1]:
@@ -151,8 +159,8 @@ class Wire:
                 f"{self} wants a trusted client certificate ({error.reason}). Set tls_cert_file and tls_key_file."
             )
         if isinstance(error, TimeoutError):
-            return BrokenError(f"{self} did not answer in {self._timeout:g} s.")
-        return BrokenError(f"The connection to {self} broke: {error}")
+            return SilenceError(f"{self} timed out: it did not answer in {self._timeout:g} s.")
+        return BrokenError(f"The connection to {self} broke: {error}.")
 
 
 def _closed() -> NoReturn:

@@ -87,7 +87,7 @@ class Client:
             if self.address.transport != "framed" or len(request) <= LARGEST_REQUEST:
                 raise
             raise UnsupportedError(
-                f"Cannot {doing}: a cell needs a frame of {len(request):,} bytes. {error}. Raise the gateway's "
+                f"Cannot {doing}: a cell needs a frame of {len(request):,} bytes. {error} Raise the gateway's "
                 "hbase.regionserver.thrift.framed.max_frame_size_in_mb, or use protocol 'native'."
             ) from None
         if isinstance(outcome, Exception):

@@ -49,4 +49,6 @@ def failure(text: str, can_retry: bool | None, gateway: str, user: str | None, d
             return BusyError(message, error.wait)
         if type(error) is not (TerminalError if is_final else TransientError):
             return type(error)(message)
+    if cause.startswith("Failed "):  # a batch says "retry" whatever its rows failed of
+        can_retry = None
     return (DeclinedError if is_final else TransientError if can_retry else UnexplainedError)(message)

@@ -13,11 +13,12 @@ from google.protobuf.message import DecodeError, Message
 from google.protobuf.proto import serialize_length_prefixed
 
 from airflow_provider_hbase_migrate.cells.arrays import Bytes
-from airflow_provider_hbase_migrate.errors import DataError, TransientError
+from airflow_provider_hbase_migrate.errors import AccessError, DataError, TransientError
 from airflow_provider_hbase_migrate.hbase.endpoint import Endpoint
 from airflow_provider_hbase_migrate.hbase.native import hbase_pb2 as pb
-from airflow_provider_hbase_migrate.hbase.native.transport import Address, Stream
+from airflow_provider_hbase_migrate.hbase.native.transport import Address, Stream, check_tls
 from airflow_provider_hbase_migrate.hbase.remote_errors import remote_error
+from airflow_provider_hbase_migrate.hbase.wire import LARGEST_MESSAGE, BrokenError, SilenceError
 from airflow_provider_hbase_migrate.stop import Stop
 
 Response = TypeVar("Response", bound=Message)
@@ -29,22 +30,22 @@ _CODEC = "org.apache.hadoop.hbase.codec.KeyValueCodecWithTags"
 _VERSION = pb.ConnectionHeader.Version(
     version="2.6.0", url="", revision="", user="", date="", checksum="", major=2, minor=6
 )
-_LARGEST_REPLY = 2**30
 
 
 class Channel:
     """`send` and `receive` are apart so that the server can work while the caller does."""
 
     def __init__(self, address: Address, service: str, endpoint: Endpoint, stop: Stop) -> None:
-        self._address, self._endpoint, self._stop = address, endpoint, stop
+        self._endpoint = endpoint
         self._call_id = 0
         self.idle = True
         """False while a reply is outstanding or half read: such a channel cannot be used again."""
-        user = pb.ConnectionHeader.User(name=endpoint.login or getpass.getuser())
+        # Under Kerberos, naming a user would ask to impersonate them.
+        is_simple = endpoint.auth == "simple"
+        user = pb.ConnectionHeader.User(name=endpoint.login or getpass.getuser()) if is_simple else None
         header = pb.ConnectionHeader(user=user, service=service, codec=_CODEC, version=_VERSION).SerializeToString()
-        stop.check()
-        with self._network():
-            self._stream = Stream(address, endpoint)
+        self._stream = Stream(address, endpoint, stop)
+        with self._stream.guarded():
             self._stream.send(len(header).to_bytes(4) + header)
 
     def send(self, method: str, request: Message, blocks: Sequence[Bytes] = ()) -> None:
@@ -58,42 +59,31 @@ class Channel:
         serialize_length_prefixed(request, messages)
         length = messages.tell() + header.cell_block.length
         self.idle = False
-        with self._network(), self._stop.interrupting(self._stream.interrupt):
+        with self._stream.guarded():
             self._stream.send(length.to_bytes(4) + messages.getvalue(), *(block.data for block in blocks))
 
     def receive(self, response_type: type[Response]) -> tuple[Response, Bytes]:
         """The reply and its cell block."""
-        with self._network(), self._stop.interrupting(self._stream.interrupt):
-            prefix = bytearray(4)
-            self._stream.fill(memoryview(prefix))
-            if (length := int.from_bytes(prefix)) > _LARGEST_REPLY:
-                raise DataError(f"{self._name} announced a reply of {length:,} bytes. Is it an HBase server?")
+        with self._stream.guarded():
+            if (length := int.from_bytes(self._stream.receive(4))) > LARGEST_MESSAGE:
+                raise DataError(f"{self._stream} announced a reply of {length:,} bytes. Is it an HBase server?")
             frame = np.empty(length, np.uint8)
-            self._stream.fill(frame.data)
+            self._stream.receive_into(frame.data)
         header, rest = split_message(frame, pb.ResponseHeader)
         # A server that rejects the whole connection answers under an ID of its own.
         self.idle = header.call_id == self._call_id
         if header.HasField("failure"):
+            if b"Authentication is required" in header.failure.trace:
+                self.idle = False
+                raise AccessError(f"{self._stream} requires Kerberos. Set auth to 'kerberos' on the connection.")
             raise remote_error(header.failure.class_name, header.failure.trace, header.failure.do_not_retry)
         response, block = split_message(rest, response_type)
         if not self.idle or len(block) != header.cell_block.length:
-            raise DataError(f"A reply from {self._name} is damaged: it does not match its header or the call.")
+            raise DataError(f"A reply from {self._stream} is damaged: it does not match its header or the call.")
         return response, block
 
     def close(self) -> None:
         self._stream.close()
-
-    @property
-    def _name(self) -> str:
-        return "{}:{}".format(*self._address)
-
-    @contextmanager
-    def _network(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            self._stop.check()
-            raise TransientError(f"The connection to HBase server {self._name} failed: {error}") from error
 
 
 class Pool:
@@ -101,9 +91,21 @@ class Pool:
         self._endpoint, self._stop = endpoint, stop
         self._idle: defaultdict[tuple[Address, str], list[Channel]] = defaultdict(list)
         self._lock = threading.Lock()
+        self._has_answered = False
 
     @contextmanager
     def channel(self, address: Address, service: str = REGION_SERVER) -> Iterator[Channel]:
+        try:
+            with self._lend(address, service) as channel:
+                yield channel
+        except BrokenError as error:
+            if not self._has_answered and not isinstance(error, SilenceError):
+                check_tls(address, self._endpoint, self._stop)
+            raise
+        self._has_answered = True
+
+    @contextmanager
+    def _lend(self, address: Address, service: str) -> Iterator[Channel]:
         with self._lock:
             spare = self._idle[address, service]
             channel = spare.pop() if spare else None

@@ -13,6 +13,7 @@ from airflow_provider_hbase_migrate.hbase.endpoint import Endpoint
 from airflow_provider_hbase_migrate.hbase.native import hbase_pb2 as pb
 from airflow_provider_hbase_migrate.hbase.native.rpc import parse
 from airflow_provider_hbase_migrate.hbase.native.transport import Address
+from airflow_provider_hbase_migrate.hbase.ports import Port, check_port
 from airflow_provider_hbase_migrate.stop import Stop
 
 _DEFAULT_PORT = 2181
@@ -59,6 +60,7 @@ class ZooKeeper:
             while not connected.wait(0.1):
                 self._stop.check()
                 if time.monotonic() > deadline:
+                    self._check_port(*client.hosts[0])
                     raise self._silent()
             self._reached = True
             cluster_id, master, meta = (
@@ -86,6 +88,10 @@ class ZooKeeper:
             raise AccessError(f"ZooKeeper at {','.join(self._hosts)} does not let us read {path}.") from None
         # 0xFF, the length of the writer's ID, that ID, and "PBUF" come before the message.
         return data[9 + int.from_bytes(data[1:5]) :] if data else None
+
+    def _check_port(self, host: str, port: int) -> None:
+        if not self._reached:
+            check_port(self._endpoint.conn_id, host, port, Port.ZOOKEEPER, self._stop)
 
     def _silent(self) -> TransientError:
         return (TransientError if self._reached else UnreachableError)(

@@ -66,12 +66,19 @@ class Session:
     def wraps(self) -> bool:
         return self.protection != "authentication"
 
-    def wrap(self, data: bytes) -> Iterator[bytes]:
+    def wrap(self, data: bytes | memoryview) -> Iterator[bytes]:
+        """As tokens of a size that the server accepts."""
+        if not self.wraps:
+            yield bytes(data)
+            return
         with self._explained():
             for start in range(0, len(data), self._chunk_size):
-                yield self._context.wrap(data[start : start + self._chunk_size], self.protection == "privacy").message
+                chunk = bytes(data[start : start + self._chunk_size])
+                yield self._context.wrap(chunk, self.protection == "privacy").message
 
     def unwrap(self, token: bytes) -> bytes:
+        if not self.wraps:
+            return token
         try:
             plain = self._context.unwrap(token)
         except gssapi.exceptions.GSSError as error:
