@@ -34,19 +34,19 @@ def planned_start(context: "Context") -> Planned:
 
 
 def _cron_triggers(timetable: Any) -> list[CronTriggerTimetable]:
-    """Timetables whose logical dates are exactly the ticks of `timetable`."""
-    if isinstance(timetable, MultipleCronTriggerTimetable):
+    """Timetables whose logical dates are exactly the ticks of `timetable`. A subclass may skip some, so it has none."""
+    if type(timetable) is MultipleCronTriggerTimetable:
         return [trigger for part in timetable._timetables for trigger in _cron_triggers(part)]
-    if isinstance(timetable, CronTriggerTimetable | CronDataIntervalTimetable):
+    if type(timetable) in (CronTriggerTimetable, CronDataIntervalTimetable):
         return [CronTriggerTimetable(timetable._expression, timezone=timetable._timezone)]
     return []
 
 
 def _ticks(timetable: Any, crons: list[CronTriggerTimetable], logical_date: Any) -> tuple[datetime, datetime] | None:
     """The planned start before this run's, and this run's."""
-    if isinstance(timetable, DeltaDataIntervalTimetable):
+    if type(timetable) is DeltaDataIntervalTimetable:
         return logical_date, logical_date + timetable._delta
-    if isinstance(timetable, DeltaTriggerTimetable):
+    if type(timetable) is DeltaTriggerTimetable:
         start = logical_date + timetable._interval
         return start - timetable._delta, start
     if not crons:

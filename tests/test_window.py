@@ -122,7 +122,11 @@ def test_timetables(at, schedule, expected):
     assert bounds(at, schedule, incremental=True) == expected
 
 
-@pytest.mark.parametrize("schedule", [None, "@once", [Asset("a")]])
+class Workdays(trigger.CronTriggerTimetable):
+    """Could skip holidays, whose cells a window between two plain ticks would miss."""
+
+
+@pytest.mark.parametrize("schedule", [None, "@once", [Asset("a")], Workdays(NIGHTLY, timezone="UTC")])
 def test_without_a_periodic_schedule_a_period_counts_from_the_logical_date(schedule):
     assert bounds("2026-03-03 09:30", schedule, incremental="day") == ("03-02 00:00", "03-03 00:00")
     with pytest.raises(ConfigError, match='incremental="day"'):

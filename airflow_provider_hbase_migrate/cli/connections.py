@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from airflow_provider_hbase_migrate.connection import Connection
-from airflow_provider_hbase_migrate.errors import ConfigError
+from airflow_provider_hbase_migrate.errors import ConfigError, MigrateError
 
 
 @cache
@@ -23,7 +23,10 @@ def find_connection(conn_id: str) -> Connection:
     os.environ.setdefault("_AIRFLOW_PROCESS_CONTEXT", "server")
     from airflow_provider_hbase_migrate.hooks import connections
 
-    return connections.find_connection(conn_id)
+    try:
+        return connections.find_connection(conn_id)
+    except MigrateError as error:
+        raise ConfigError(str(error)) from None
 
 
 def parse_connection(conn_id: str, text: str) -> Connection:

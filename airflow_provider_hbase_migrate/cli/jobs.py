@@ -19,14 +19,13 @@ from airflow_provider_hbase_migrate.dialects.times import from_milliseconds, par
 from airflow_provider_hbase_migrate.dialects.windows import Planned
 from airflow_provider_hbase_migrate.errors import MigrateError, StoppedError
 from airflow_provider_hbase_migrate.jobs.run import Run
-from airflow_provider_hbase_migrate.jobs.spec import JobSpec, Report, Spec
+from airflow_provider_hbase_migrate.jobs.spec import Report, Spec
 from airflow_provider_hbase_migrate.stop import Stop
 
 
 def job_command(name: str, spec: type[Spec], summary: str) -> click.Command:
     fields = argument_fields(spec)
-    # What is particular to the job comes before what all jobs take.
-    names = sorted(fields, key=lambda name: (not fields[name].is_required(), name in JobSpec.model_fields))
+    names = sorted(fields, key=lambda name: (not fields[name].is_required(), _generality(spec, name)))
     options: list[click.Parameter] = [
         *(option_for(name, fields) for name in names),
         click.Option(["--as-of"], metavar="TIME", help="The time that macros and periods count from.  [default: now]"),
@@ -35,6 +34,12 @@ def job_command(name: str, spec: type[Spec], summary: str) -> click.Command:
         click.Option(["--quiet"], is_flag=True, help="Show no progress."),
     ]
     return click.Command(name, params=options, help=summary, callback=partial(_run, name, spec))
+
+
+def _generality(spec: type[Spec], name: str) -> int:
+    """How many of the spec's classes have this option. Help lists a job's own before those that all jobs take."""
+    field = name if name in spec.model_fields else "window"
+    return sum(field in base.model_fields for base in spec.mro() if issubclass(base, Spec))
 
 
 def _run(

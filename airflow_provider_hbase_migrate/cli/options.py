@@ -6,11 +6,12 @@ from datetime import datetime, timedelta
 from typing import Any, Literal, get_args, get_origin
 
 import click
+from pydantic import ByteSize
 from pydantic.fields import FieldInfo
 
 from airflow_provider_hbase_migrate.dialects.arguments import value_types
 
-_METAVARS = {int: "NUMBER", float: "NUMBER", bytes: "KEY", datetime: "TIME", timedelta: "DURATION"}
+_METAVARS = {ByteSize: "SIZE", int: "NUMBER", float: "NUMBER", bytes: "KEY", datetime: "TIME", timedelta: "DURATION"}
 _NAMED_METAVARS = {"start_time": "TIME", "end_time": "TIME", "timezone": "ZONE"}
 
 

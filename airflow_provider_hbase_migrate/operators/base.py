@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow.sdk import BaseOperator
@@ -36,7 +37,6 @@ class JobOperator(BaseOperator):
     """Other defaults than Airflow's for BaseOperator's arguments."""
 
     ui_color = "#f6ddd9"
-    _stop: Stop | None = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -53,7 +53,7 @@ class JobOperator(BaseOperator):
             setattr(self, _attribute(name), value)
 
     @classmethod
-    def partial(cls, **kwargs: Any) -> Any:  # type: ignore[override]
+    def partial(cls, **kwargs: Any) -> Any:
         mapped = super().partial(**kwargs)
         # The scheduler reads these before any mapped task has been constructed.
         for name, default in cls.task_defaults.items():
@@ -70,8 +70,12 @@ class JobOperator(BaseOperator):
         return report
 
     def on_kill(self) -> None:
-        if self._stop:
-            self._stop.set()
+        self._stop.set()
+
+    @cached_property
+    def _stop(self) -> Stop:
+        """Made late, since Airflow copies operators and a lock cannot be copied."""
+        return Stop()
 
     def arguments(self) -> dict[str, Any]:
         """Those that differ from their defaults."""
@@ -95,7 +99,7 @@ class JobOperator(BaseOperator):
         from airflow_provider_hbase_migrate.hooks.connections import find_connection
         from airflow_provider_hbase_migrate.jobs.run import Run
 
-        stop = self._stop = Stop()
+        stop = self._stop
         store = context.get("task_state_store")
         try:
             with Run(self.run_key(context), find_connection, stop, TaskState(store) if store else None) as run:
@@ -105,7 +109,7 @@ class JobOperator(BaseOperator):
         finally:
             # A timeout unwinds only the main thread, and Airflow calls on_kill too late to end the others.
             stop.set()
-            self._stop = None
+            del self._stop
 
     def render_template(
         self,

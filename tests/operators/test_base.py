@@ -91,6 +91,13 @@ def test_a_kill_fails_the_task():
     assert time.monotonic() - began < 5
 
 
+def test_a_kill_before_the_job_began_is_not_lost():
+    task, context = prepare(ProbeOperator, table="t")
+    task.on_kill()
+    with pytest.raises(StoppedError):
+        execute(task, context)
+
+
 def test_a_subclass_can_have_a_constructor_of_its_own():
     class Orders(ProbeOperator):
         def __init__(self, *, shop, **kwargs):
