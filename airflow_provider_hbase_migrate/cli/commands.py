@@ -20,6 +20,7 @@ COMMANDS = {
     "records": ("cli.records:records", "List backup records, and check that they would restore."),
     "export": ("jobs.export.spec:ExportSpec", "Export a table, or a window of it, to Parquet or MaxCompute."),
     "load": ("jobs.load.spec:LoadSpec", "Load Parquet files, our own exports among them, into a table."),
+    "restore": ("jobs.restore.spec:RestoreSpec", "Restore tables from a backup, by bulk load or through the API."),
     "sandbox": ("sandbox.command:sandbox", "Run a real HBase and an S3 server on this machine."),
 }
 

@@ -13,11 +13,10 @@ from typing import BinaryIO, NamedTuple
 import google_crc32c
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from google.protobuf import proto
 from isal import isal_zlib
 
-from airflow_provider_hbase_migrate.cells.arrays import binary_array, binary_from, binary_parts
+from airflow_provider_hbase_migrate.cells.arrays import binary_array, binary_parts, join_each
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.ranges import END_OF_TIME
 from airflow_provider_hbase_migrate.errors import DataError
@@ -36,7 +35,6 @@ _LEAF_SIZE, _FEWEST_LEAF_ENTRIES = 128 << 10, 16
 _TRAILER_SIZE, _VERSION = 4096, b"\x03\x00\x00\x03"
 _READ_SIZE = 4 << 20
 _COMPARATOR = "org.apache.hadoop.hbase.KeyValue$KVComparator"
-_NO_SEPARATOR = binary_from([b""])[0]
 
 
 class _Entry(NamedTuple):
@@ -109,7 +107,7 @@ class HFileWriter:
         lengths = np.diff(binary_parts(cells.tags)[1])
         self._longest_tags = max(self._longest_tags, int(lengths.max()))
         prefixes = binary_array(lengths.astype(">u2").view(np.uint8), 2 * np.arange(len(cells) + 1))
-        return pc.binary_join_element_wise(plain, prefixes, cells.tags, _NO_SEPARATOR)
+        return join_each(plain, prefixes, cells.tags)
 
     def _note(self, cells: Cells) -> None:
         layout = cells.layout

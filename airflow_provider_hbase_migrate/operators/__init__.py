@@ -8,6 +8,7 @@ MODULES: dict[str, str] = {
     "HBaseBackupOperator": "backup",
     "HBaseBackupPruneOperator": "prune",
     "HBaseExportOperator": "export",
+    "HBaseRestoreOperator": "restore",
     "HBaseSyncOperator": "sync",
     "HBaseVerifyOperator": "verify",
     "HBaseLoadOperator": "load",

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AwareDatetime, Field, model_validator
 
 from airflow_provider_hbase_migrate.errors import ConfigError
+from airflow_provider_hbase_migrate.jobs.backup.spec import BackupId
 from airflow_provider_hbase_migrate.jobs.copy.spec import SelectionSpec
 
 if TYPE_CHECKING:
@@ -13,8 +14,13 @@ if TYPE_CHECKING:
 
 
 class VerifySpec(SelectionSpec):
-    """Compare two tables, and mend the target on request."""
+    """Compare a table with another, or with a backup, and mend it on request."""
 
+    source_conn_id: str = Field("", description="HBase connection to read from, unless the source is a backup.")
+    location: str | None = Field(None, description="To compare with a backup: URI of the folder that holds the plans.")
+    plan_id: BackupId | None = Field(None, description="The backup plan.")
+    record_id: BackupId | None = Field(None, description="The backup record (default: the latest).")
+    point_in_time: AwareDatetime | None = Field(None, description="Take the backup's cells with earlier timestamps.")
     repair: bool = Field(False, description="Write the cells that are missing or differ.")
     delete_extra: bool = Field(False, description="With repair, also delete the cells that only the target has.")
     allow_extra: bool = Field(False, description="Report cells that only the target has, but do not fail on them.")
@@ -26,7 +32,23 @@ class VerifySpec(SelectionSpec):
             raise ConfigError("delete_extra changes the target, so it needs repair=True as well.")
         return self
 
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        backup = (self.location, self.plan_id, self.record_id, self.point_in_time)
+        if any(backup) if self.source_conn_id else not (self.location and self.plan_id):
+            raise ConfigError("Give either source_conn_id, or the location and plan_id of a backup.")
+        if self.location and (self.window.bounded or self.columns or self.mapping or self.timestamp is not None):
+            raise ConfigError(
+                "A backup is compared by keys, families and versions. Leave out the window, columns, mapping and "
+                "timestamp; point_in_time chooses an earlier state."
+            )
+        return self
+
     def job(self, run: "Run") -> "Job[Any]":
+        if self.location:
+            from airflow_provider_hbase_migrate.jobs.restore.verify import BackupVerifyJob
+
+            return BackupVerifyJob(self, run)
         from airflow_provider_hbase_migrate.jobs.verify.job import TableVerifyJob
 
         return TableVerifyJob(self, run)

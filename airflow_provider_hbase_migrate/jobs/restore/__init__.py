@@ -1,0 +1,1 @@
+"""Restore tables from a backup, and verify a table against one."""
