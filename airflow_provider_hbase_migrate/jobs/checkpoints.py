@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any
 
-from airflow_provider_hbase_migrate.jobs.job import Job, Piece, Plan
+from airflow_provider_hbase_migrate.jobs.job import Details, Job, Piece, Plan
 from airflow_provider_hbase_migrate.model import Model
 
 LIFETIME = timedelta(days=2)
@@ -31,6 +31,14 @@ class Checkpoints:
         self.store = job.checkpoint_store()
 
     def load_plan(self) -> Plan | None:
+        plan = self._stored_plan()
+        return plan if plan and plan.report is None else None
+
+    def load_report(self) -> Details | None:
+        plan = self._stored_plan()
+        return plan.report if plan else None
+
+    def _stored_plan(self) -> Plan | None:
         data = self.store.read(self._name("plan")) if self.store is not None else None
         return None if data is None else Plan.load(data, f"Checkpoint {self._name('plan')}")
 
@@ -52,10 +60,14 @@ class Checkpoints:
             record = PartRecord(plan_id=plan.id, saved=now_ms(), pieces=tuple(pieces))
             self.store.write(self._name(number), record.model_dump_json().encode())
 
-    def clear(self, plan: Plan) -> None:
+    def clear(self, plan: Plan, leaving: Details | None = None) -> None:
+        """`leaving` is a report to keep in place of the plan."""
         if self.store is not None:
             # The plan goes first: without it the rest means nothing.
-            self.store.delete([self._name("plan")])
+            if leaving is None:
+                self.store.delete([self._name("plan")])
+            else:
+                self.save_plan(Plan(id=plan.id, began=plan.began, parts=(), report=leaving))
             self.store.delete([self._name(number) for number in range(len(plan.parts))])
 
     def _name(self, item: str | int) -> str:

@@ -33,6 +33,8 @@ class Plan(Model):
     """Milliseconds, before anything was read."""
     parts: tuple[Part, ...]
     state: Details = {}
+    report: Details | None = None
+    """All that is left of a job in shards after its commit."""
 
 
 class Piece(Model):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from airflow_provider_hbase_migrate.cells.ranges import covers
-from airflow_provider_hbase_migrate.errors import ConfigError, TerminalError, TransientError
+from airflow_provider_hbase_migrate.errors import ConfigError, ConflictError, TerminalError, TransientError
 from airflow_provider_hbase_migrate.jobs.channels import Channels
 from airflow_provider_hbase_migrate.jobs.checkpoints import LIFETIME, Checkpoints, now_ms
 from airflow_provider_hbase_migrate.jobs.job import Job, Piece, Plan
@@ -29,28 +29,44 @@ def run_job(job: Job[Any]) -> Report:
     checkpoints = Checkpoints(job)
     finished = _plan(job, checkpoints)
     Channels(job, checkpoints, finished).run()
-    return _commit(job, checkpoints, finished, began)
+    report = _commit(job, checkpoints, finished, began)
+    checkpoints.clear(job.plan)
+    return report
 
 
-def plan_job(job: Job[Any]) -> Plan:
-    """The first step of a job whose steps are separate tasks."""
-    job.preflight()
+def plan_job(job: Job[Any]) -> Report:
+    """The first step of a job whose steps are separate tasks. Sets `job.plan`, and gives the preflight's report."""
     checkpoints = Checkpoints(job)
     if checkpoints.store is None:
         raise ConfigError("Shards share their plan through object storage. Give this job a checkpoint URI.")
+    if job.spec.dry_run:
+        return run_job(job)
+    preflight = job.preflight()
     _plan(job, checkpoints)
-    return job.plan
+    return preflight
 
 
-def run_shard(job: Job[Any], shard: int) -> None:
-    """Work on the parts that fall to shard number `shard` of `job.run.shards`."""
-    checkpoints = _load_plan(job)
-    Channels(job, checkpoints, _load(job, checkpoints, share_out(job.plan, job.run.shards)[shard])).run()
+def run_shard(job: Job[Any], shard: int, shards: int | None = None) -> Report:
+    """Work on the parts that fall to shard number `shard` of `shards`, by default `job.run.shards`."""
+    began, checkpoints = now_ms(), Checkpoints(job)
+    if _resume(job, checkpoints) is not None:
+        return _report(job, [], began)
+    finished = _load(job, checkpoints, share_out(job.plan, shards or job.run.shards)[shard])
+    Channels(job, checkpoints, finished).run()
+    return _report(job, [piece for pieces in finished.values() for piece in pieces], began)
 
 
 def commit_job(job: Job[Any]) -> Report:
-    checkpoints = _load_plan(job)
-    return _commit(job, checkpoints, _load(job, checkpoints, range(len(job.plan.parts))), job.plan.began)
+    """Once it has succeeded, it only repeats its report: it cannot plan anew, as a job in one task would."""
+    checkpoints = Checkpoints(job)
+    if (report := _resume(job, checkpoints)) is not None:
+        return report
+    finished = _load(job, checkpoints, range(len(job.plan.parts)))
+    if not job.can_resume([piece for pieces in finished.values() for piece in pieces]):
+        raise ConflictError("What the shards wrote is no longer there. Clear the plan task and the tasks downstream.")
+    report = _commit(job, checkpoints, finished, job.plan.began)
+    checkpoints.clear(job.plan, leaving=report)
+    return report
 
 
 def share_out(plan: Plan, shards: int) -> list[list[int]]:
@@ -86,15 +102,18 @@ def _plan(job: Job[Any], checkpoints: Checkpoints) -> Finished:
     return {number: [] for number in range(len(parts))}
 
 
-def _load_plan(job: Job[Any]) -> Checkpoints:
-    checkpoints = Checkpoints(job)
-    plan = checkpoints.load_plan()
-    if plan is None:
+def _resume(job: Job[Any], checkpoints: Checkpoints) -> Report | None:
+    """Give a later step its plan or, if the job is committed already, return the report."""
+    if plan := checkpoints.load_plan():
+        job.plan = plan
+        return None
+    if (report := checkpoints.load_report()) is None:
         raise ConfigError(
-            "This job has no plan: it was committed or discarded. Clear its planning task to run it again."
+            "This job has no plan: it was discarded, or lies on the disk of another worker. "
+            "Use storage that all workers share, and clear the plan task and the tasks downstream."
         )
-    job.plan = plan
-    return checkpoints
+    log.info("This job is committed already. To run it again, clear its plan task and the tasks downstream.")
+    return report
 
 
 def _load(job: Job[Any], checkpoints: Checkpoints, numbers: list[int] | range) -> Finished:
@@ -114,7 +133,6 @@ def _commit(job: Job[Any], checkpoints: Checkpoints, finished: Finished, began: 
         job.discard(pieces)
         checkpoints.clear(job.plan)
         raise
-    checkpoints.clear(job.plan)
     return _report(job, pieces, began) | outcome
 
 
