@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ _CATCH_UP_SECONDS = 0.06
 _AIM = 0.99
 _CEILING = 1.09
 _POLL_SECONDS = 0.005
+_NEARBY_SECONDS = 0.08
+_TRIPS_KEPT = 20
 
 
 class Pace:
@@ -60,14 +63,14 @@ class ReadLimit:
 @dataclass
 class _Request:
     amount: float
-    counts_until: float = math.inf
+    answered: float = math.inf
 
 
 class Allowance:
     """A limit that the server measures: just under it on average, and under 110% of it in every second.
 
     Even pacing cannot promise the second part, since a request that is held up arrives together with later ones.
-    So each request counts against the ceiling until a second after the latest moment at which it can have arrived.
+    So each request counts against the ceiling until a second after its answer.
     """
 
     def __init__(self, per_second: float, stop: Stop) -> None:
@@ -76,7 +79,7 @@ class Allowance:
         self._stop = stop
         self._turn = threading.Lock()
         self._recent: list[_Request] = []
-        self._shortest_trip = math.inf
+        self._trips = deque([0.0], _TRIPS_KEPT)
 
     @contextmanager
     def spending(self, amount: float) -> Iterator[None]:
@@ -91,11 +94,12 @@ class Allowance:
         try:
             yield
         finally:
-            answered = time.monotonic()
-            request.counts_until = answered + 1 - min(self._shortest_trip, answered - sent)
-            self._shortest_trip = min(self._shortest_trip, answered - sent)
+            request.answered = time.monotonic()
+            self._trips.append(request.answered - sent)
 
     def _spent(self) -> float:
-        now = time.monotonic()
-        self._recent = [request for request in self._recent if request.counts_until > now]
+        # A delay that every request has, as to a distant server, bunches nothing up.
+        distance = max(min(self._trips.copy()) - _NEARBY_SECONDS, 0)
+        oldest = time.monotonic() - 1 + distance
+        self._recent = [request for request in self._recent if request.answered > oldest]
         return sum(request.amount for request in self._recent)

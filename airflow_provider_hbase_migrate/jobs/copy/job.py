@@ -96,7 +96,10 @@ class CopyJob(Job[CopySpec]):
         actual = self._target.schema(self.spec.target)
         restamped = self.spec.timestamp is not None
         return any(
-            retention(family) != retention(actual.family(name)) or (restamped and family.ttl_seconds)
+            retention(family) != retention(actual.family(name))
+            or (restamped and family.ttl_seconds)
+            # There a marker masks what was written before it, and a scan does not tell what that was.
+            or (self._selection.has_markers and family.attributes.get("NEW_VERSION_BEHAVIOR", "").lower() == "true")
             for family, name in self._selection.routes
         )
 
@@ -106,7 +109,7 @@ class CopyJob(Job[CopySpec]):
             if expired and not family.min_versions and not self.spec.accept_loss:
                 raise LossError(
                     f"Cells with the fixed timestamp {timestamp} ({time_text(timestamp)}) would expire at once: family "
-                    f"'{escape(family.name)}' of {table.name} has a TTL of {family.ttl_seconds:,} s. Choose a later one."
+                    f"'{escape(family.name)}' of {table.name} has a TTL of {family.ttl_seconds:,} s. Stamp them later."
                 )
 
 

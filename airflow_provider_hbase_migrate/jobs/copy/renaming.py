@@ -1,5 +1,6 @@
 """Gives cells new names and timestamps, and keeps their stream in HBase's order."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 from airflow_provider_hbase_migrate.cells.arrays import Mask, binary_from, to_arrow
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType, column_key
 from airflow_provider_hbase_migrate.cells.merge import in_order
+from airflow_provider_hbase_migrate.cells.pivot import whole_rows
 from airflow_provider_hbase_migrate.errors import ConflictError
 from airflow_provider_hbase_migrate.jobs.copy.spec import Column
 from airflow_provider_hbase_migrate.jobs.writing.readback import among, describe, family_wide
@@ -35,7 +37,7 @@ def rename_family(blocks: Iterable[Cells], name: bytes, renames: Mapping[Column,
 
 def rename_columns(blocks: Iterable[Cells], renames: Mapping[Column, Column]) -> Iterator[Cells]:
     """Only the renamed columns. A marker of a column's old family becomes a marker of the new column."""
-    for rows in _whole_rows(blocks):
+    for rows in whole_rows(blocks, sys.maxsize):
         renamed = []
         for old, (family, qualifier) in renames.items():
             cells = rows.filter(
@@ -44,16 +46,6 @@ def rename_columns(blocks: Iterable[Cells], renames: Mapping[Column, Column]) ->
             names = {"family": _repeated(family, len(cells)), "qualifier": _repeated(qualifier, len(cells))}
             renamed.append(_changed(cells, type=cells.type - _COLUMN_MARKER_OFFSET * family_wide(cells), **names))
         yield in_order(Cells.concat(renamed))
-
-
-def _whole_rows(blocks: Iterable[Cells]) -> Iterator[Cells]:
-    last_row: list[Cells] = []
-    for block in blocks:
-        cells = Cells.concat([*last_row, block])
-        cut = int(cells.row_starts[-1])
-        yield cells[:cut]
-        last_row = [cells[cut:]]
-    yield from last_row
 
 
 def _in_columns(cells: Cells, columns: Iterable[Column]) -> Mask:

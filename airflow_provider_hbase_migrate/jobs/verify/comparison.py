@@ -37,7 +37,7 @@ class Expected(ABC):
         return None
 
     def rewritten(self, cells: Cells) -> Mask:
-        """Which of `cells` it may have held, until they were overwritten or deleted after the times that `read` covers."""
+        """Which of `cells` are in a column that was overwritten or deleted after the times that `read` covers."""
         return np.zeros(len(cells), bool)
 
 

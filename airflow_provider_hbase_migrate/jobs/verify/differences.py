@@ -32,9 +32,8 @@ class Differences(NamedTuple):
 def differences(expected: Iterable[Cells], actual: Iterable[Cells]) -> Iterator[Differences]:
     """Holds one block of each stream at a time."""
     for left, right in _aligned(expected, actual):
-        if left.nbytes != right.nbytes or not np.array_equal(left.encoded, right.encoded):
-            if (found := _compare(left, right)).total:
-                yield found
+        if not np.array_equal(left.encoded, right.encoded) and (found := _compare(left, right)).total:
+            yield found
 
 
 def _compare(expected: Cells, actual: Cells) -> Differences:

@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 
 _REQUEST_BYTES = 2 * 2**20
 _REQUEST_OPERATIONS = 5000  # HBase warns about more, and can be set to refuse them
-_MOST_STEPS, _FEWEST_STEPS = 20, 5
+# Shares of a second's limit for one request. Whole numbers of each come just under the ceiling of an `Allowance`.
+_STEPS = (0.05, 0.09, 0.18, 0.27)
 _LARGEST_ROW_SHARE = 0.09
 _LEAST_ROW_BYTES = 16 * 2**10
 _PORTION_SECONDS = 0.5
@@ -82,9 +83,9 @@ class Writer:
 
     def _send(self, table: str, costs: Costs, start: int) -> int:
         """One attempt, cut anew since a refusal shrinks requests. Gives the index of the next cell to send."""
-        steps = min(max(int(0.5 / max(self._trip_seconds, 0.001)), _FEWEST_STEPS), _MOST_STEPS)
+        step = next((step for step in _STEPS if step > 2 * self._trip_seconds), _STEPS[-1])
         shrunk = self.pushback.request_bytes
-        wanted = self._request.least(self._share.scaled(1 / steps), Size(bytes=shrunk))
+        wanted = self._request.least(self._share.scaled(step), Size(bytes=shrunk))
         largest = self._request.least(self._share.scaled(_LARGEST_ROW_SHARE), Size(bytes=max(shrunk, _LEAST_ROW_BYTES)))
         end = costs.cut(start, wanted, replace(largest, units=max(largest.units, 1)))
         batch = costs.cells[start:end]

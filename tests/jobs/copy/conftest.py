@@ -1,0 +1,3 @@
+from tests.jobs.copy.pair import pair
+
+__all__ = ["pair"]
