@@ -17,6 +17,10 @@ MISSING = -1
 _SMALLEST_BATCH = 1 << 20
 
 
+class WideRowError(DataError):
+    """One row is larger than allowed."""
+
+
 def whole_rows(stream: Iterable[Cells], max_row_bytes: int, smallest: int = _SMALLEST_BATCH) -> Iterator[Cells]:
     """The same cells in blocks that end where a row does. Blocks under `smallest` bytes are gathered."""
     held: list[Cells] = []
@@ -27,7 +31,7 @@ def whole_rows(stream: Iterable[Cells], max_row_bytes: int, smallest: int = _SMA
         sizes = np.diff(cells.offsets[starts], append=cells.offsets[-1])
         sizes[0] += open_row_bytes * continues
         if sizes.max() > max_row_bytes:
-            raise DataError(
+            raise WideRowError(
                 f"The chosen columns of row '{escape(cells.row_at(int(starts[sizes.argmax()])))}' hold more than "
                 f"{max_row_bytes:,} bytes. Choose fewer columns, raise max_row_bytes, or use mode='kv'."
             )

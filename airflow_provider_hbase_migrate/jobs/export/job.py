@@ -2,16 +2,15 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.cells.columns import ValueType
-from airflow_provider_hbase_migrate.cells.pivot import whole_rows
 from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.jobs.export.bad_values import Allowance, BadValueFile
 from airflow_provider_hbase_migrate.jobs.export.feed import changed_rows
+from airflow_provider_hbase_migrate.jobs.export.newest import newest_rows
 from airflow_provider_hbase_migrate.jobs.export.records import KeyValueRecords, Misfit, Records, WideRecords
 from airflow_provider_hbase_migrate.jobs.export.spec import ExportSpec
 from airflow_provider_hbase_migrate.jobs.job import Details, Job, Part, Piece, Sink
@@ -69,8 +68,7 @@ class ExportJob(Job[ExportSpec]):
             window = source.scan(part.keys, raw=True)
             yield from changed_rows(source.cluster.scan, window, source.families, as_of, spec.max_row_bytes)
         elif spec.is_wide:
-            with closing(source.cluster.scan(source.scan(part.keys, versions=1))) as blocks:
-                yield from whole_rows(blocks, spec.max_row_bytes)
+            yield from newest_rows(source.cluster, source.scan(part.keys, versions=1), spec.max_row_bytes)
         else:
             yield from source.cluster.scan(source.scan(part.keys, raw=True))
 
