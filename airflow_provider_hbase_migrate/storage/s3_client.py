@@ -15,6 +15,7 @@ import botocore.session
 from botocore import exceptions
 from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials
+from botocore.loaders import create_loader
 
 from airflow_provider_hbase_migrate.connection import Connection
 from airflow_provider_hbase_migrate.errors import (
@@ -37,6 +38,7 @@ _WRONG_ADDRESS = {
     "InvalidBucketName",
 }
 _CALL_SECONDS = 900
+_SERVICE_MODELS = create_loader()  # shared, since loading them is most of what a client costs
 
 
 class MissingObjectError(NotFoundError):
@@ -180,9 +182,8 @@ def _session(connection: Connection, extra: dict[str, Any]) -> boto3.Session:
     if bool(key) != bool(secret):
         raise AccessError(f"Connection '{connection.id}' needs both a login (access key ID) and a password (secret).")
     region = extra.get("region_name")
-    session = boto3.Session(
-        key or None, secret or None, extra.get("aws_session_token"), region, profile_name=extra.get("profile_name")
-    )
+    token, profile = extra.get("aws_session_token"), extra.get("profile_name")
+    session = boto3.Session(key or None, secret or None, token, region, _core_session(), profile)
     if "role_arn" not in extra:
         return session
     if extra.get("assume_role_method", "assume_role") != "assume_role":
@@ -197,9 +198,15 @@ def _session(connection: Connection, extra: dict[str, Any]) -> boto3.Session:
         extra["role_arn"],
         dict(extra.get("assume_role_kwargs", {})),
     )
-    assumed: Any = botocore.session.Session()
+    assumed = _core_session()
     assumed._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")
     return boto3.Session(botocore_session=assumed, region_name=session.region_name)
+
+
+def _core_session() -> Any:
+    session = botocore.session.Session()
+    session.register_component("data_loader", _SERVICE_MODELS)
+    return session
 
 
 def _add_md5(request: Any, **_: Any) -> None:

@@ -1,6 +1,7 @@
 """The records of one plan: `<location>/<plan_id>/<record_id>/_manifest.json`."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from functools import cached_property
 from typing import NoReturn
@@ -46,7 +47,7 @@ class Catalog:
         records = self._holding(table, self.records or self._raise_missing(None))
         chosen = records[-1] if at is None else self._reaching(records, at)
         for other, error in self.unreadable.items():
-            if other >= chosen.record_id:  # IDs begin with a time, so that one may be the better choice.
+            if other >= id_time(min(chosen.as_of, chosen.began)):  # it may be the better choice
                 raise error
         return chosen
 
@@ -56,12 +57,19 @@ class Catalog:
 
     def chain_of(self, head: Record, table: str, at: int | None = None) -> Chain:
         alone = head.is_full and at is None
-        others = [] if alone else [self.stored(record, table) for record in self.records if table in record.table_names]
-        return Chain.of(self.stored(head, table), others, at)
+        return Chain.of(self.stored(head, table), [] if alone else self._by_table.get(table, []), at)
 
     def stored(self, record: Record, table: str) -> StoredTable:
         entry = record.tables[record.table_names.index(table)]
         return StoredTable(record, entry, table_folder(self.folder, record.record_id, table))
+
+    @cached_property
+    def _by_table(self) -> dict[str, list[StoredTable]]:
+        found: dict[str, list[StoredTable]] = {}
+        for record in self.records:
+            for table in record.table_names:
+                found.setdefault(table, []).append(self.stored(record, table))
+        return found
 
     @cached_property
     def _listing(self) -> tuple[list[Record], dict[str, TerminalError]]:
@@ -108,6 +116,11 @@ class Catalog:
 
     def _others(self) -> list[str]:
         return [name for name in named_folders(self._location) if name != self.plan_id]
+
+
+def id_time(milliseconds: int) -> str:
+    """What the ID of a record begins with that is made at this time."""
+    return f"{datetime.fromtimestamp(milliseconds // 1000, UTC):%Y%m%dT%H%M%SZ}"
 
 
 def named_folders(folder: Folder) -> list[str]:

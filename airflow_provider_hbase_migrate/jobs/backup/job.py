@@ -5,16 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import cached_property
 
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.cells.ranges import TimeRange
 from airflow_provider_hbase_migrate.cells.text import Key
-from airflow_provider_hbase_migrate.errors import LossError, MigrateError
+from airflow_provider_hbase_migrate.errors import LossError, MigrateError, TransientError
 from airflow_provider_hbase_migrate.hbase.schema import Table
 from airflow_provider_hbase_migrate.jobs.backup.attempts import Attempt, Attempts
-from airflow_provider_hbase_migrate.jobs.backup.catalog import Catalog, named_folders
+from airflow_provider_hbase_migrate.jobs.backup.catalog import Catalog, id_time, named_folders
 from airflow_provider_hbase_migrate.jobs.backup.files import CellFile
 from airflow_provider_hbase_migrate.jobs.backup.records import Record, TableRecord, table_folder
 from airflow_provider_hbase_migrate.jobs.backup.spec import BackupSpec
@@ -94,7 +93,7 @@ class BackupJob(Job[BackupSpec]):
         return parts, _State(attempt=attempt, shapes=shapes, frozen_at=frozen_at).model_dump(mode="json")
 
     def read(self, part: Part) -> Iterator[Cells]:
-        attempt, source = self._state.attempt, self._sources[part.source]
+        attempt, source = self._attempt, self._sources[part.source]
         if attempt.cloned:
             source = Source(self._cluster, attempt.clone(part.source), self.spec)
         for cells in source.history(part.keys):
@@ -102,11 +101,11 @@ class BackupJob(Job[BackupSpec]):
             yield cells
 
     def sink(self, part: Part, name: str) -> Sink:
-        folder = table_folder(self._catalog.folder, self._state.attempt.record_id, part.source)
+        folder = table_folder(self._catalog.folder, self._attempt.record_id, part.source)
         return _FileSink(CellFile(folder, f"{data_file_prefix(self.plan.id)}{name}.parquet"), self._note_progress)
 
     def commit(self, pieces: Sequence[Piece]) -> Report:
-        attempt = self._state.attempt
+        attempt = self._attempt
         record = self._catalog.find(attempt.record_id)
         if record is None or (self._state.shapes and record.attempt != attempt.id):
             earlier, record = record, self._record(pieces)
@@ -114,6 +113,8 @@ class BackupJob(Job[BackupSpec]):
                 self._sources[entry.table.name].check_after_reading(entry.cells)
             if earlier and not earlier.is_full:
                 self._check_not_poorer(earlier, record)
+            if not self._has_its_files(record):
+                raise TransientError(f"Files of record {record.record_id} were deleted meanwhile. A retry starts over.")
             self._catalog.folder.child(record.record_id).write(MANIFEST, record.dump())
         self._attempts.end(attempt)
         report = {"plan_id": self.spec.plan_id, "location": self._location.uri} | record.summary()
@@ -123,7 +124,7 @@ class BackupJob(Job[BackupSpec]):
         return super().checkpoint_store() if self.spec.checkpoint else self._attempts.workspace.checkpoints
 
     def can_resume(self, pieces: Sequence[Piece]) -> bool:
-        attempt = self._state.attempt
+        attempt = self._attempt
         if (record := self._catalog.find(attempt.record_id)) and record.attempt == attempt.id:
             return True
         present = {path.rpartition("/")[2] for path in self._catalog.folder.list(f"{attempt.record_id}/")}
@@ -131,12 +132,16 @@ class BackupJob(Job[BackupSpec]):
         return written <= present and self._attempts.is_intact(attempt)
 
     def discard(self, pieces: Sequence[Piece]) -> None:
-        self._attempts.end(self._state.attempt)
+        self._attempts.end(self._attempt)
 
     def abandon(self) -> None:
         for attempt, _ in self._attempts.workspace.notes():
             if attempt.record_id.endswith(self._suffix):
                 self._attempts.end(attempt)
+
+    @property
+    def _attempt(self) -> Attempt:
+        return Attempt.model_validate(self.plan.state["attempt"])
 
     @property
     def _state(self) -> _State:
@@ -150,7 +155,7 @@ class BackupJob(Job[BackupSpec]):
         """It ends in a hash of the run and its settings, by which a retry finds it again."""
         noted = [attempt.record_id for attempt, _ in self._attempts.workspace.notes()]
         known = [name for name in (*named_folders(self._catalog.folder), *noted) if name.endswith(self._suffix)]
-        return known[0] if known else f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}{self._suffix}"
+        return known[0] if known else id_time(now_ms()) + self._suffix
 
     def _has_its_files(self, record: Record) -> bool:
         return not any(self._catalog.stored(record, table).problems(checksums=False) for table in record.table_names)
@@ -158,7 +163,7 @@ class BackupJob(Job[BackupSpec]):
     def _note_progress(self) -> None:
         if time.monotonic() - self._noted > _NOTE_SECONDS:
             self._noted = time.monotonic()
-            self._attempts.workspace.keep(self._state.attempt)
+            self._attempts.workspace.keep(self._attempt)
 
     def _record(self, pieces: Sequence[Piece]) -> Record:
         state = self._state

@@ -1,6 +1,7 @@
 """Deletes the records of a plan that are neither wanted nor needed."""
 
 import logging
+import math
 
 from airflow_provider_hbase_migrate.errors import DataError
 from airflow_provider_hbase_migrate.jobs.backup.catalog import Catalog
@@ -23,7 +24,8 @@ def prune(spec: PruneSpec, run: Run) -> Report:
         raise DataError(f"Nothing is pruned, since an unreadable record may need any other. {error}")
     catalog.choose()
     wanted = _wanted(catalog.records, spec, began)
-    kept = _with_their_chains(catalog, wanted)
+    chains = (catalog.chain_of(record, table) for record in wanted for table in record.table_names)
+    kept = {link.record.record_id for chain in chains for link in (chain.head, *chain.links)}
     doomed = [record for record in catalog.records if record.record_id not in kept]
     if not spec.dry_run:
         _delete(catalog, doomed)
@@ -40,32 +42,19 @@ def prune(spec: PruneSpec, run: Run) -> Report:
 
 
 def _wanted(records: list[Record], spec: PruneSpec, now: int) -> list[Record]:
-    """By age or by count, and always the newest of each table, so that a stalled plan never empties itself."""
-    wanted = {
-        it.record_id for it in records if spec.keep_for and now - it.as_of <= spec.keep_for.total_seconds() * 1000
-    }
+    """By age or by count, and always the newest, so that a stalled plan never empties itself."""
+    oldest = now - spec.keep_for.total_seconds() * 1000 if spec.keep_for else math.inf
+    wanted = {record.record_id for record in records if record.as_of >= oldest}
     series: dict[object, list[str]] = {}
     for record in records:
         for table in record.table_names:
-            # A record of other keys, families or another cluster is no replacement, so each counts by itself.
-            selection = (table, record.conn_id, record.keys, frozenset(record.families))
-            series.setdefault(selection, []).append(record.record_id)
-            if record.is_full:
-                series[*selection, "newest full"] = [record.record_id]
+            # A record of another table, cluster or selection is no replacement for this one.
+            what = (table, record.conn_id, record.keys, frozenset(record.families)) if spec.per_table else None
+            ids = series.setdefault(what, [])
+            if ids[-1:] != [record.record_id]:
+                ids.append(record.record_id)
     wanted.update(record_id for ids in series.values() for record_id in ids[-(spec.keep_last or 1) :])
     return [record for record in records if record.record_id in wanted]
-
-
-def _with_their_chains(catalog: Catalog, wanted: list[Record]) -> set[str]:
-    """A record that is kept for another's sake stays listed, so it must stay restorable too."""
-    kept, waiting = {record.record_id for record in wanted}, list(wanted)
-    while waiting:
-        record = waiting.pop()
-        for link in (link for table in record.table_names for link in catalog.chain_of(record, table).links):
-            if link.record.record_id not in kept:
-                kept.add(link.record.record_id)
-                waiting.append(link.record)
-    return kept
 
 
 def _delete(catalog: Catalog, records: list[Record]) -> None:

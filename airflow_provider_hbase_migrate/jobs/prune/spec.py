@@ -20,7 +20,8 @@ class PruneSpec(Spec):
     plan_id: BackupId = Field(description="Name of the plan to prune.")
     storage_conn_id: str | None = Field(None, description="Connection for the object storage.")
     keep_for: timedelta | None = Field(None, description="Keep the records that are younger than this, such as 30d.")
-    keep_last: int | None = Field(None, ge=1, description="Keep this many of the newest records of each table.")
+    keep_last: int | None = Field(None, ge=1, description="Keep this many of the newest records.")
+    per_table: bool = Field(True, description="Count each table's records by themselves, and keep the newest of each.")
     dry_run: bool = Field(False, description="Report what would be deleted, but delete nothing.")
 
     @model_validator(mode="after")
