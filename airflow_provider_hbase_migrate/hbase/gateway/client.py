@@ -11,13 +11,12 @@ from thriftpy2.thrift import TApplicationException
 from airflow_provider_hbase_migrate.errors import (
     ConfigError,
     MigrateError,
-    TransientError,
     UnreachableError,
     UnsupportedError,
 )
 from airflow_provider_hbase_migrate.hbase.endpoint import Endpoint
 from airflow_provider_hbase_migrate.hbase.gateway.address import Address
-from airflow_provider_hbase_migrate.hbase.gateway.failures import failure
+from airflow_provider_hbase_migrate.hbase.gateway.failures import CrashError, UnexplainedError, failure
 from airflow_provider_hbase_migrate.hbase.gateway.links import LINKS, Link, access_key_headers
 from airflow_provider_hbase_migrate.hbase.gateway.messages import decode_reply, encode_call
 from airflow_provider_hbase_migrate.hbase.ports import Port, check_port
@@ -178,5 +177,6 @@ class Client:
                     "Use protocol 'native', or a gateway of HBase 2.2 or later."
                 )
             if text.startswith("Internal error"):
-                return TransientError(f"{gateway} could not {doing}: {text}. Its log has the cause.")
+                kind = UnexplainedError if self._endpoint.serverless else CrashError
+                return kind(f"{gateway} could not {doing}: {text}. Its log has the cause.")
         return failure(text, getattr(error, "can_retry", None), gateway, link.user, doing)

@@ -31,6 +31,10 @@ class UnexplainedError(TransientError):
     """The gateway declined, in words that we do not know, and without saying whether to try again."""
 
 
+class CrashError(TransientError):
+    """The gateway met an exception that it does not pass on."""
+
+
 def failure(text: str, can_retry: bool | None, gateway: str, user: str | None, doing: str) -> MigrateError:
     """`doing` is such as "read table shop:orders"."""
     cause = text.partition("\n\tat ")[0].strip()[:600]

@@ -14,6 +14,7 @@ from airflow_provider_hbase_migrate.cells.text import escape, unescape
 from airflow_provider_hbase_migrate.errors import (
     ConfigError,
     ConflictError,
+    DataError,
     MigrateError,
     NotFoundError,
     TransientError,
@@ -22,7 +23,7 @@ from airflow_provider_hbase_migrate.errors import (
 from airflow_provider_hbase_migrate.hbase.cluster import Abilities, Blocks
 from airflow_provider_hbase_migrate.hbase.gateway.client import UnknownCallError
 from airflow_provider_hbase_migrate.hbase.gateway.cluster import KEYS_ONLY, GatewayCluster, regions_from, results_wanted
-from airflow_provider_hbase_migrate.hbase.gateway.failures import DeclinedError, UnexplainedError
+from airflow_provider_hbase_migrate.hbase.gateway.failures import CrashError, DeclinedError, UnexplainedError
 from airflow_provider_hbase_migrate.hbase.gateway.pages import CELLS_PER_RESULT, FRAMED_BATCH_BYTES, Pages, batches
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.hbase.schema import Family, Region, Table, split_name, table_name
@@ -32,6 +33,7 @@ from airflow_provider_hbase_migrate.hbase.thrift2.idl import idl
 _RAW = {b"_raw_": b"\xff"}
 _HOSTED_LIMITS = Abilities(max_batch_bytes=1_048_576, max_batch_operations=100, max_regions=64)
 _TABLES_TO_PROBE = 5
+_USUAL_LARGEST_CELL = 10 << 20
 
 
 class Thrift2Cluster(GatewayCluster):
@@ -80,7 +82,15 @@ class Thrift2Cluster(GatewayCluster):
         # Puts go first: a compaction could drop a marker before the puts that it hides arrive.
         with self._naming_if_missing(table):
             for batch in batches(puts, puts.row_starts, *limits):
-                self._client.call(doing, "putMultiple", table, to_puts(batch, wal))
+                try:
+                    self._client.call(doing, "putMultiple", table, to_puts(batch, wal))
+                except CrashError:
+                    if (largest := int(np.diff(batch.offsets).max())) <= _USUAL_LARGEST_CELL:
+                        raise
+                    raise DataError(
+                        f"The gateway could not {doing}: a cell has {largest:,} bytes. "
+                        "Raise hbase.client.keyvalue.maxsize on the gateway and hbase.server.keyvalue.maxsize."
+                    ) from None
             for batch in batches(markers, np.arange(len(markers)), *limits):
                 if self._client.call(doing, "deleteMultiple", table, to_deletes(batch, wal)):
                     raise TransientError(f"The gateway left some deletes in table {table} undone.")
@@ -161,9 +171,17 @@ class Thrift2Cluster(GatewayCluster):
             return
         # Each request may reach another server, so each page is a scan of its own, of whole rows.
         pages, asked = Pages(results_wanted(scan)), _request(idl.Scan(scan.keys.start, scan.keys.end), scan)
+        doing = f"read table {scan.table}"
         while True:
             asked.caching = pages.size
-            results = self._client.call(f"read table {scan.table}", "getScannerResults", scan.table, asked, pages.size)
+            try:
+                results = self._client.call(doing, "getScannerResults", scan.table, asked, pages.size)
+            except (UnexplainedError, DeclinedError):
+                # Hosted endpoints limit the size of a reply, and do not document how they say so.
+                if pages.size == 1:
+                    raise
+                pages.size = 1
+                continue
             if not results:
                 return
             cells, asked.start = pages.note(len(results), self._cells(scan, results)), after(results[-1].row)
