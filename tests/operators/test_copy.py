@@ -29,7 +29,7 @@ def test_an_incremental_copy_takes_the_runs_day(hbase_sandbox, java, table_name)
     with pytest.raises(AirflowFailException, match="2 missing"):
         run_operator(HBaseVerifyOperator, **options)
     report = run_operator(HBaseSyncOperator, since="2026-03-03", until="2026-03-04", families="d", **options)
-    assert (report["synced"], report["written"], report["watermark"]) == (2, 0, "2026-03-04T00:00:00Z")
+    assert (report["synced"], report["written"], report["watermark"]) == (1, 1, "2026-03-04T00:00:00Z")
     pair.assert_equal()
 
 

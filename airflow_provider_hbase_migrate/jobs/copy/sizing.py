@@ -40,4 +40,4 @@ def measure(selection: Selection, spec: CopySpec, limit: ReadLimit, throttled: b
     if not estimate:
         return Volume()
     scale = max(estimate / tally.bytes, 1)
-    return Volume(*(round(amount * scale) for amount in (tally.bytes, tally.rows, units)), exact=False)
+    return Volume(round(tally.bytes * scale), round(tally.rows * scale), round(units * scale), exact=False)

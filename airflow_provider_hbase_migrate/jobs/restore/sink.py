@@ -37,7 +37,7 @@ class RestoreSink(Sink):
 
         def sort_out(found: Differences) -> None:
             if lacking := Cells.concat([found.missing, found.differing]):
-                superseded = self._comparison._superseded(lacking)
+                superseded = self._comparison.superseded(lacking)
                 findings.add("superseded", lacking.filter(superseded))
                 findings.add("hidden", lacking.filter(~superseded))
 

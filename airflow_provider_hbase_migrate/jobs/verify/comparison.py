@@ -151,7 +151,7 @@ class Comparison:
             write(wanted.sorted())
             findings.counts["written"] += len(wanted)
             if hidden := wanted.filter(self._lacking(wanted)):
-                superseded = self._superseded(hidden)
+                superseded = self.superseded(hidden)
                 findings.add("superseded", hidden.filter(superseded))
                 findings.add("hidden", hidden.filter(~superseded))
         # A stale version is no longer extra once the right one has pushed it out.
@@ -162,7 +162,7 @@ class Comparison:
         else:
             findings.add("left", extra)
 
-    def _superseded(self, cells: Cells) -> Mask:
+    def superseded(self, cells: Cells) -> Mask:
         """Which of `cells` have a newer version in the table."""
         newer = np.zeros(len(cells), bool)
         scan = replace(self.scan, keys=ALL_KEYS, times=ALL_TIME, versions=1, rows=rows_of(cells))

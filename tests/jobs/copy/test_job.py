@@ -100,6 +100,7 @@ def test_fixed_timestamp_takes_the_newest_version(shared):
     ("arguments", "error", "message"),
     [
         ({"target_table": None}, ConfigError, "same table"),
+        ({"target_table": None, "target_conn_id": "hbase_thrift2"}, ConfigError, "same table"),
         ({"table": "shpo:orders"}, NotFoundError, "does not exist"),
         ({"mapping": {"d": "e"}}, ConfigError, "merge two families"),
         ({"mapping": {"x": "y"}}, NotFoundError, "no family 'x'"),
