@@ -21,6 +21,7 @@ COMMANDS = {
     "export": ("jobs.export.spec:ExportSpec", "Export a table, or a window of it, to Parquet or MaxCompute."),
     "load": ("jobs.load.spec:LoadSpec", "Load Parquet files, our own exports among them, into a table."),
     "restore": ("jobs.restore.spec:RestoreSpec", "Restore tables from a backup, by bulk load or through the API."),
+    "lts": ("dialects.lts_file:LtsFileSpec", "Run a file of LTS job lines, as exports."),
     "sandbox": ("sandbox.command:sandbox", "Run a real HBase and an S3 server on this machine."),
 }
 

@@ -82,9 +82,9 @@ class Line:
             "table": self.table,
             "destination": f"{destination.rstrip('/')}/{self.target}",
             "mode": "wide" if options.table_mode == "wideTable" else "kv",
-            "columns": list(options.cols),
-            "start_key": options.start_key,
-            "end_key": options.end_key,
+            "columns": list(map(_literal, options.cols)),
+            "start_key": _literal(options.start_key),
+            "end_key": _literal(options.end_key),
             "start_time": options.start_ts,
             "end_time": options.end_ts,
         }
@@ -107,6 +107,11 @@ def parse_lines(text: str, source: str = "LTS job") -> list[Line]:
     if not lines:
         raise ConfigError(f"{source} has no lines. Write one for each table: {_FORM}")
     return list(lines.values())
+
+
+def _literal(text: str) -> str:
+    """The same bytes, in a spelling that is neither a template nor a macro."""
+    return text.replace("{", r"\x7B")
 
 
 def _skip_blanks(text: str, position: int) -> int:

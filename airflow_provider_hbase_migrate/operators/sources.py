@@ -15,7 +15,7 @@ class SqlToHBaseOperator(ImportOperator):
 
     spec = SqlSpec
     template_ext = (".sql",)
-    template_fields_renderers = {"sql": "sql"}  # noqa: RUF012
+    template_fields_renderers = {"sql": "sql"}
 
     def job(self, spec: SqlSpec, run: "Run") -> "LoadJob":
         from airflow_provider_hbase_migrate.hooks.sources.sql import Query, sql_hook

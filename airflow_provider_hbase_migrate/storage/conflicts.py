@@ -2,27 +2,59 @@
 
 import logging
 from collections.abc import Iterator
+from typing import Protocol
 
 from airflow_provider_hbase_migrate.cells.ranges import ALL_TIME
 from airflow_provider_hbase_migrate.errors import ConflictError, LossError
 from airflow_provider_hbase_migrate.storage.destination import Delivery
 from airflow_provider_hbase_migrate.storage.folder import Folder
-from airflow_provider_hbase_migrate.storage.manifest import OWNER, Manifest, Owner, read_index, read_manifest
+from airflow_provider_hbase_migrate.storage.manifest import OWNER, Entry, Manifest, Owner, read_index, read_manifest
 from airflow_provider_hbase_migrate.storage.windows import overlap, window_text
 
 log = logging.getLogger(__name__)
 
 
+class Published(Protocol):
+    """A destination's records of what it holds."""
+
+    uri: str
+
+    def uri_of(self, partition: str) -> str: ...
+
+    def owner(self) -> Owner | None: ...
+
+    def index(self) -> list[Entry]: ...
+
+    def manifest(self, partition: str) -> Manifest | None: ...
+
+
+class _InFolder:
+    def __init__(self, folder: Folder) -> None:
+        self.uri, self._folder = folder.uri, folder
+
+    def uri_of(self, partition: str) -> str:
+        return self._folder.uri_of(partition)
+
+    def owner(self) -> Owner | None:
+        return Owner.read(self._folder, OWNER)
+
+    def index(self) -> list[Entry]:
+        return read_index(self._folder)
+
+    def manifest(self, partition: str) -> Manifest | None:
+        return read_manifest(self._folder, partition)
+
+
 class Survey:
     """What is published in a dataset, as it bears on one delivery."""
 
-    def __init__(self, dataset: Folder, delivery: Delivery) -> None:
-        self._dataset, self._delivery = dataset, delivery
-        self._owner = Owner.read(dataset, OWNER)
-        index = read_index(dataset)
+    def __init__(self, dataset: Folder | Published, delivery: Delivery) -> None:
+        self._dataset: Published = _InFolder(dataset) if isinstance(dataset, Folder) else dataset
+        self._delivery = delivery
+        self._owner, index = self._dataset.owner(), self._dataset.index()
         near = {entry.partition for entry in index if overlap(entry.window, delivery.window)}
         candidates = sorted({delivery.partition, *(path for path in near if self._may_clash(path))})
-        manifests = (read_manifest(dataset, partition) for partition in candidates)
+        manifests = map(self._dataset.manifest, candidates)
         self.replaced = [old for old in manifests if old and self._is_displaced(old)]
         cleared = {delivery.partition, *(old.partition for old in self.replaced)}
         self.stale_entries = [entry for entry in index if entry.partition in cleared]

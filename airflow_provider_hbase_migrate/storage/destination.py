@@ -11,6 +11,7 @@ from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, ALL_TIME, KeyR
 from airflow_provider_hbase_migrate.connection import Connection
 from airflow_provider_hbase_migrate.stop import Stop
 from airflow_provider_hbase_migrate.storage.folder import Folder, open_folder
+from airflow_provider_hbase_migrate.storage.maxcompute_names import is_maxcompute
 
 Json = dict[str, Any]
 
@@ -111,6 +112,10 @@ class Destination(ABC):
 
 
 def open_destination(uri: str, connection: Connection | None, stop: Stop, delivery: Delivery) -> Destination:
+    if is_maxcompute(uri):
+        from airflow_provider_hbase_migrate.storage.maxcompute import MaxComputeTable
+
+        return MaxComputeTable(uri, connection, stop, delivery)
     from airflow_provider_hbase_migrate.storage.dataset import Dataset
 
     return Dataset(open_folder(uri, connection, stop), delivery)

@@ -1,13 +1,15 @@
 """What a Parquet dataset records about itself."""
 
 import re
-from datetime import datetime
-from typing import Any
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any, Self
 
 from airflow_provider_hbase_migrate.cells.digest import ALGORITHM
-from airflow_provider_hbase_migrate.cells.ranges import KeyRange, TimeRange
+from airflow_provider_hbase_migrate.cells.ranges import ALL_TIME, KeyRange, TimeRange
 from airflow_provider_hbase_migrate.errors import DataError
 from airflow_provider_hbase_migrate.model import Model
+from airflow_provider_hbase_migrate.storage.destination import Delivery, Written
 from airflow_provider_hbase_migrate.storage.documents import (
     BOOKKEEPING,
     MANIFEST,
@@ -18,6 +20,7 @@ from airflow_provider_hbase_migrate.storage.documents import (
 )
 from airflow_provider_hbase_migrate.storage.folder import CHECKSUM_ALGORITHM, Folder
 from airflow_provider_hbase_migrate.storage.partitions import Partition
+from airflow_provider_hbase_migrate.storage.windows import gaps
 
 SUCCESS = "_SUCCESS"
 OWNER = f"{BOOKKEEPING}/dataset.json"
@@ -52,6 +55,41 @@ class Manifest(Owner):
     checksum_algorithm: str = CHECKSUM_ALGORITHM
     ranges: tuple[Range, ...]
 
+    @classmethod
+    def of(
+        cls,
+        delivery: Delivery,
+        plan_id: str,
+        began: datetime,
+        pieces: Sequence[Written],
+        records: int,
+        files: Sequence[DataFile | None] = (),
+    ) -> Self:
+        """`files`, if any, has one entry for each piece."""
+        manifest = cls(
+            id=plan_id,
+            table=delivery.table,
+            mode=delivery.mode,
+            columns=delivery.columns,
+            partition=delivery.partition,
+            window=delivery.window,
+            keys=delivery.keys,
+            settings=delivery.settings,
+            read_began=began,
+            read_ended=datetime.now(UTC),
+            records=records,
+            rows=sum(piece.rows for piece in pieces),
+            cells=sum(piece.cells for piece in pieces),
+            bytes=sum(piece.bytes for piece in pieces),
+            bad_values=sum(piece.bad_values for piece in pieces),
+            ranges=tuple(
+                Range(keys=it.keys, rows=it.rows, cells=it.cells, bytes=it.bytes, digest=it.digest, file=file)
+                for it, file in zip(pieces, files or [None] * len(pieces), strict=True)
+            ),
+        )
+        # Through JSON, so that its settings compare equal to those of a stored manifest.
+        return cls.load(manifest.dump(), "The new manifest")
+
     @property
     def files(self) -> list[DataFile]:
         return [item.file for item in self.ranges if item.file]
@@ -66,6 +104,12 @@ class Entry(Model):
     @property
     def name(self) -> str:
         return "/".join(filter(None, (f"{self.window.start}-{self.window.end}", self.partition, "entry")))
+
+
+def missing_before(window: TimeRange, index: Iterable[Entry]) -> list[TimeRange]:
+    """The gaps between the first published window and `window`."""
+    windows = [entry.window for entry in index if entry.window != ALL_TIME]
+    return gaps(windows, TimeRange(min((it.start for it in windows), default=window.start), window.start))
 
 
 def read_index(dataset: Folder) -> list[Entry]:

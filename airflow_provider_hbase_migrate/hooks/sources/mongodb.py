@@ -12,10 +12,13 @@ try:
     from airflow.providers.mongo.hooks.mongo import MongoHook
     from bson import CodecOptions, Decimal128, json_util
     from bson.codec_options import TypeDecoder, TypeRegistry
+    from pymongo.errors import OperationFailure
 except ImportError as error:
     raise missing_extra("mongodb") from error
 
 __all__ = ["MongoHook", "documents"]
+
+_BAD_VALUE = 2
 
 
 class _Decimals(TypeDecoder):
@@ -50,7 +53,12 @@ def documents(
         projection = sorted({field.partition(".")[0] for field in fields if field}) or None
         # A throttled load can pause for longer than an idle cursor lives.
         with collection.find({"$and": conditions}, projection, no_cursor_timeout=True) as cursor:
-            yield from cursor
+            try:
+                yield from cursor
+            except OperationFailure as error:
+                if error.code == _BAD_VALUE:
+                    raise ConfigError(f"MongoDB refuses the query: {error}") from error
+                raise
 
 
 def _parsed(query: str) -> Any:

@@ -63,15 +63,18 @@ class Query:
     def batches(self, hook: Any, stop: Stop) -> Iterator[pa.RecordBatch]:
         connection = hook.get_conn()
         driver = type(connection).__module__.partition(".")[0]
-        # Closing the connection ends the query. Closing a MySQL cursor would first read all its rows.
         with closing(connection), stop.interrupting(lambda: _cancel(connection)):
             parameters = self._bind(connection, driver)
             cursor = _streaming_cursor(connection, driver)
             try:
                 cursor.execute(self._sql, *([parameters] if parameters else []))
                 yield from fetched(lambda count: _fetch(cursor, count))
-            except getattr(connection, "ProgrammingError", ()) as error:
-                raise ConfigError(f"The database refuses the query: {error}") from error
+            except Exception as error:
+                if any(kind.__name__ == "ProgrammingError" for kind in type(error).__mro__):  # each driver has its own
+                    raise ConfigError(f"The database refuses the query: {error}") from error
+                raise
+            finally:
+                _release(cursor, connection, driver)
 
     def _bind(self, connection: Any, driver: str) -> Parameters:
         bounds = {
@@ -110,6 +113,15 @@ def _fetch(cursor: Any, count: int) -> pa.RecordBatch | None:
     if cursor.description is None:
         raise ConfigError("The statement gives no result. Write a query, such as SELECT.")
     return from_columns([column[0] for column in cursor.description], zip(*rows, strict=True)) if rows else None
+
+
+def _release(cursor: Any, connection: Any, driver: str) -> None:
+    """Closing a MySQL cursor would first read all its rows. Closing the connection ends the query anyway."""
+    if driver not in _MYSQL_DRIVERS:
+        with suppress(Exception):
+            cursor.close()
+    elif driver == "pymysql" and connection._result:
+        connection._result.unbuffered_active = False  # or its destructor reads from the closed socket
 
 
 def _cancel(connection: Any) -> None:

@@ -52,18 +52,17 @@ class LoadJob(Job[ImportSpec]):
     def read(self, part: Part) -> Iterator[Cells]:
         outcome = self._outcome(part)
         with closing(self._blocks(part, outcome)) as blocks:
-            checked = (self._checked(cells, outcome) for cells in blocks if cells)
-            yield from self._target.writer.portions(checked) if self._target.path == "api" else checked
+            yield from self._target.portions(self._checked(cells, outcome) for cells in blocks if cells)
 
     def sink(self, part: Part, name: str) -> Sink:
-        sink = self._target.sink(self.spec.table, self.plan.id, name, ordered=False)
+        sink = self._target.sink(self.spec.table, ordered=False)
         return _WholePart(sink, self._outcome(part), self._survey.markers_last)
 
     def commit(self, pieces: Sequence[Piece]) -> Report:
         for part, piece in zip(self.plan.parts, pieces, strict=True):
             if piece.details["held_markers"]:
                 self._write_markers(part, piece)
-        self._target.clean(self.spec.table, self.plan.id)
+        self._target.clean(self.spec.table)
         report = {"table": self.spec.table, "path": self._target.path, "created": self.plan.state["created"]}
         for count in ("source_rows", "rows_without_cells", "unreadable_cells"):
             report[count] = sum(piece.details.get(count, 0) for piece in pieces)
@@ -75,7 +74,7 @@ class LoadJob(Job[ImportSpec]):
         return report
 
     def discard(self, pieces: Sequence[Piece]) -> None:
-        self._target.clean(self.spec.table, self.plan.id)
+        self._target.clean(self.spec.table)
 
     @cached_property
     def _survey(self) -> Survey:
@@ -119,9 +118,7 @@ class LoadJob(Job[ImportSpec]):
         return cells
 
     def _write_markers(self, part: Part, piece: Piece) -> None:
-        sink = self._target.sink(
-            self.spec.table, self.plan.id, f"{self._numbers[part.source]:05d}-markers", ordered=False
-        )
+        sink = self._target.sink(self.spec.table, ordered=False)
         try:
             with closing(self._blocks(part, {})) as blocks:
                 for cells in blocks:
@@ -136,7 +133,7 @@ class LoadJob(Job[ImportSpec]):
 class _WholePart(Sink):
     """Never full: an unordered part cannot be cut at a key.
 
-    It can hold markers back for the commit. Written early, a compaction might purge one before the puts that it hides arrive.
+    It can hold markers back for the commit. A compaction might purge an early one before its puts arrive.
     """
 
     def __init__(self, sink: Sink, outcome: Details, hold_markers: bool) -> None:

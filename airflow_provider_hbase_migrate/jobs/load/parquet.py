@@ -27,7 +27,6 @@ from airflow_provider_hbase_migrate.jobs.load.exports import (
     version_field,
     wide_layout,
 )
-from airflow_provider_hbase_migrate.jobs.load.layout import Layout
 from airflow_provider_hbase_migrate.jobs.load.listing import Listing, list_files
 from airflow_provider_hbase_migrate.jobs.load.mapping import Mapper
 from airflow_provider_hbase_migrate.jobs.load.origin import Origin, Stamp, Survey, layout_survey

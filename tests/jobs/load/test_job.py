@@ -30,7 +30,7 @@ MONDAY = 1772409600000
 def load(hbase_sandbox, table_name):
     def load(rows=None, run=None, **arguments):
         spec = LoadSpec.parse(**{"table": table_name} | arguments)
-        with run or make_run(hbase_sandbox) as run:
+        with run or make_run(hbase_sandbox, storage_connection(hbase_sandbox)) as run:
             return run_job(
                 spec.job(run) if rows is None else spec.stream_job(run, rows if callable(rows) else lambda: rows)
             )
@@ -67,7 +67,8 @@ def history(hbase_sandbox, java):
 
 
 def export(sandbox, table, destination, **arguments):
-    ExportSpec.parse(table=table, destination=str(destination), **arguments).execute(make_run(sandbox))
+    spec = ExportSpec.parse(table=table, destination=str(destination), **arguments)
+    spec.execute(make_run(sandbox, storage_connection(sandbox)))
 
 
 def values(java, table):
@@ -184,7 +185,8 @@ def test_kv_exports_load_back(hbase_sandbox, java, history, table_name, bucket, 
     for _ in range(2):  # its own markers are no reason to refuse a second load
         load(source=f"s3://{bucket}/kv", storage_conn_id=storage, staging=f"s3://{bucket}/staging" if bulk else None)
     assert java.scan(table_name) == java.scan(history)
-    assert set(java.scan(table_name, raw=True)) == set(java.scan(history, raw=True))
+    if not bulk:  # there, a compaction soon drops what the markers hide
+        assert set(java.scan(table_name, raw=True)) == set(java.scan(history, raw=True))
 
 
 def test_wide_exports_load_back(hbase_sandbox, java, history, table_name, load, tmp_path):
