@@ -33,11 +33,8 @@ class Session:
         self._endpoint = endpoint
         self._server = service.replace("_HOST", host.lower()) if "/" in service else f"{service}@{host}"
         self._chunk_size = 0
+        self.user = ""
         self.first_token = self._unless_stopped(stop, self._begin)
-
-    @property
-    def user(self) -> str:
-        return str(self._context.initiator_name)
 
     @property
     def http_header(self) -> str:
@@ -93,16 +90,18 @@ class Session:
             raise ConfigError(f"Connection '{self._endpoint.conn_id}': the keytab {keytab} is not on this machine.")
         names, flags = gssapi.NameType, gssapi.RequirementFlag
         with self._explained():
+            credentials = gssapi.Credentials(
+                name=gssapi.Name(principal, names.kerberos_principal) if principal else None,
+                usage="initiate",
+                mechs=[gssapi.MechType.kerberos],
+                store={"client_keytab": keytab, "ccache": _private_cache(principal, keytab)} if keytab else None,
+            )
+            self.user = str(credentials.name)
             self._context = gssapi.SecurityContext(
                 name=gssapi.Name(
                     self._server, names.kerberos_principal if "/" in self._server else names.hostbased_service
                 ),
-                creds=gssapi.Credentials(
-                    name=gssapi.Name(principal, names.kerberos_principal) if principal else None,
-                    usage="initiate",
-                    mechs=[gssapi.MechType.kerberos],
-                    store={"client_keytab": keytab, "ccache": _private_cache(principal, keytab)} if keytab else None,
-                ),
+                creds=credentials,
                 mech=gssapi.MechType.kerberos,
                 flags=flags.mutual_authentication | flags.out_of_sequence_detection | flags.confidentiality,
             )

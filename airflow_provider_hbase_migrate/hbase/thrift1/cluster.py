@@ -1,6 +1,5 @@
 """A cluster behind a Thrift 1 gateway: newest versions only, and no delete markers in a scan."""
 
-import logging
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
@@ -10,7 +9,6 @@ import numpy as np
 
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.ranges import END_OF_TIME
-from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.errors import ConfigError, ConflictError, NotFoundError, UnsupportedError
 from airflow_provider_hbase_migrate.hbase.cluster import Abilities
 from airflow_provider_hbase_migrate.hbase.endpoint import Endpoint
@@ -24,18 +22,8 @@ from airflow_provider_hbase_migrate.hbase.thrift1.cells import from_results, to_
 from airflow_provider_hbase_migrate.hbase.thrift1.idl import UncachedScan, idl
 from airflow_provider_hbase_migrate.stop import Stop
 
-log = logging.getLogger(__name__)
-
 _FOREVER = 2**31 - 1
 _SETTINGS = ("VERSIONS", "TTL", "COMPRESSION", "BLOOMFILTER", "IN_MEMORY", "BLOCKCACHE")
-_OTHER_DEFAULTS = {
-    "BLOCKSIZE": "65536",
-    "DATA_BLOCK_ENCODING": "NONE",
-    "INDEX_BLOCK_ENCODING": "NONE",
-    "KEEP_DELETED_CELLS": "FALSE",
-    "MIN_VERSIONS": "0",
-    "REPLICATION_SCOPE": "0",
-}
 
 
 class Thrift1Cluster(GatewayCluster):
@@ -74,6 +62,7 @@ class Thrift1Cluster(GatewayCluster):
                         self._client.call(f"write to table {table}", "mutateRowsTs", table, rows, timestamp, {})
 
     def create_table(self, table: Table, splits: Sequence[bytes] = ()) -> None:
+        """Only the six settings that `find` reports are applied, so reading the table back shows what was lost."""
         doing, remedy = f"create table {table.name}", "Create the table first, or use protocol 'native' or 'thrift2'."
         if self.find(table.name):
             raise ConflictError(f"Table {table.name} exists already on connection '{self.endpoint.conn_id}'.")
@@ -83,8 +72,6 @@ class Thrift1Cluster(GatewayCluster):
             self._ask(doing, "createTable", table.name, list(map(_descriptor, table.families)))
         except NotFoundError:
             raise UnsupportedError(f"Thrift 1 cannot {doing}, whose namespace is missing. {remedy}") from None
-        if lost := _lost_settings(table):
-            log.warning("Thrift 1 created table %s without these settings: %s. %s", table.name, ", ".join(lost), remedy)
 
     def _delete_table(self, table: str) -> None:
         doing = f"drop table {table}"
@@ -154,12 +141,3 @@ def _descriptor(family: Family) -> Any:
         inMemory=settings.get("IN_MEMORY", "false").lower() == "true",
         blockCacheEnabled=settings.get("BLOCKCACHE", "true").lower() == "true",
     )
-
-
-def _lost_settings(table: Table) -> list[str]:
-    lost = [*table.attributes, *table.configuration]
-    for family in table.families:
-        for name, value in (family.attributes | family.configuration).items():
-            if name not in _SETTINGS and value.upper() != _OTHER_DEFAULTS.get(name):
-                lost.append(f"{name} of family {escape(family.name)}")
-    return lost

@@ -86,7 +86,7 @@ def test_describing(site, cluster):
         cluster.describe(name.replace("shop", "shpo"))
 
 
-def test_a_new_table_matches_or_each_lost_setting_is_named(site, cluster, table_name, caplog):
+def test_a_new_table_matches_or_shows_each_lost_setting(site, cluster, table_name):
     families = (Family(name=b"d", attributes=SETTINGS, configuration={"hbase.hstore.blockingStoreFiles": "42"}),)
     wanted = Table(name=f"n{uuid.uuid4().hex[:8]}:{table_name}", families=families, attributes={"OWNED_BY": "us"})
     splits = [b"h", b"p\xff"]
@@ -106,7 +106,7 @@ def test_a_new_table_matches_or_each_lost_setting_is_named(site, cluster, table_
     assert [region.start for region in site.java.regions(wanted.name)] == [b"", *splits]
     if site.route == "thrift":
         assert lost == {"KEEP_DELETED_CELLS"}
-        assert "KEEP_DELETED_CELLS of family d, hbase.hstore.blockingStoreFiles of family d" in caplog.text
+        assert SETTINGS.keys() - cluster.describe(wanted.name).families[0].attributes.keys() == lost
     else:
         assert not lost
         assert made["settings"]["OWNED_BY"] == "us"
