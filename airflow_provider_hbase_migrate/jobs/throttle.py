@@ -13,7 +13,7 @@ from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.spec import JobSpec
 from airflow_provider_hbase_migrate.stop import Stop
 
-_CATCH_UP_SECONDS = 0.06
+_CATCH_UP_SECONDS = 0.5
 _AIM = 0.99
 _CEILING = 1.09
 _POLL_SECONDS = 0.005
@@ -22,11 +22,11 @@ _TRIPS_KEPT = 20
 
 
 class Pace:
-    """Lets `per_second` units through, evenly. Zero or None is no limit. Idle time earns next to no credit."""
+    """Lets `per_second` units through, evenly; zero or None is no limit. Idle time earns `catch_up` seconds at most."""
 
-    def __init__(self, per_second: float | None, stop: Stop) -> None:
+    def __init__(self, per_second: float | None, stop: Stop, catch_up: float = 0.06) -> None:
         self.per_second = per_second or math.inf
-        self._stop = stop
+        self._stop, self._catch_up = stop, catch_up
         self._turn = threading.Lock()
         self._due: float | None = None
 
@@ -39,7 +39,7 @@ class Pace:
             now = time.monotonic()
             due = (now if self._due is None else self._due) + amount / self.per_second
             self._stop.sleep(max(due - now, 0))
-            self._due = max(due, time.monotonic() - _CATCH_UP_SECONDS)
+            self._due = max(due, time.monotonic() - self._catch_up)
 
 
 class ReadLimit:
@@ -75,7 +75,7 @@ class Allowance:
 
     def __init__(self, per_second: float, stop: Stop) -> None:
         self.per_second = per_second
-        self._pace = Pace(per_second * _AIM, stop)
+        self._pace = Pace(per_second * _AIM, stop, _CATCH_UP_SECONDS)
         self._stop = stop
         self._turn = threading.Lock()
         self._recent: list[_Request] = []

@@ -49,8 +49,8 @@ def _duration(volume: Volume, size: int, spec: WriteSpec, limits: Size, path: st
     assumed = _ASSUMED_BYTES_PER_SECOND[path]
     return max(
         (size / assumed, f"if the target takes {assumed // 10**6} MB a second"),
-        (units / limits.units, f"at {limits.units:,.0f} capacity units a second"),
-        (rows / limits.rows, f"at {limits.rows:,.0f} rows a second"),
+        (units / limits.units, f"at {limits.units:,.10g} capacity units a second"),
+        (rows / limits.rows, f"at {limits.rows:,.10g} rows a second"),
         (size / limits.bytes, f"at {limits.bytes:,.0f} bytes a second"),
         key=lambda estimate: estimate[0],
     )
