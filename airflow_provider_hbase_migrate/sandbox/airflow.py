@@ -25,6 +25,10 @@ _SETTINGS = {
     "CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "true",
     "CORE__TEST_CONNECTION": "Enabled",
     "SCHEDULER__USE_JOB_SCHEDULE": "false",
+    "CORE__DEFAULT_TASK_RETRY_DELAY": "5",
+    # Airflow's own limits are too short for a small machine that also runs HBase.
+    "CORE__DAGBAG_IMPORT_TIMEOUT": "120",
+    "WORKERS__EXECUTION_API_TIMEOUT": "120",
 }
 
 
