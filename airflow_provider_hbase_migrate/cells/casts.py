@@ -8,6 +8,16 @@ import pyarrow.compute as pc
 
 from airflow_provider_hbase_migrate.cells.arrays import Indices, Mask, binary_parts, to_numpy
 
+# All that can be cast has this shape. Each byte is one character to a pattern on a binary array.
+_SHAPES = {
+    pa.string(): r"(?:[\x00-\x7f]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})*",
+    pa.bool_(): r"(?i:true|false|0|1)",
+    pa.int16(): r"-?0*\d{1,5}",
+    pa.int32(): r"-?0*\d{1,10}",
+    pa.int64(): r"-?0*\d{1,19}",
+    **dict.fromkeys([pa.float32(), pa.float64()], r"(?i:[-+]?(?:[\d.]+(?:e[-+]?\d+)?|inf|infinity|nan))"),
+}
+
 
 class Converted(NamedTuple):
     """What stands in `values` at a `bad` place or at a null of the input is undefined."""
@@ -52,15 +62,15 @@ def cast(values: pa.Array, target: pa.DataType) -> Converted:
     if pa.types.is_dictionary(values.type):
         return cast(values.dictionary_decode(), target)
     if target in (pa.string(), pa.binary()):
-        result = _bisecting_cast(values, target if _is_text(values.type) else pa.string())
+        result = _lenient_cast(values, target if _is_text(values.type) else pa.string())
     elif _is_text(values.type):
         result = _parse(values, target)
     else:
-        result = _bisecting_cast(values, target)
+        result = _lenient_cast(values, target)
     converted = result.cast(target)
     bad = ~present(converted)
     if pa.types.is_floating(target) and (infinite := np.isinf(to_numpy(converted)) & ~bad).any():
-        spelt = pc.match_substring(_bisecting_cast(values, pa.string()), "inf", ignore_case=True)
+        spelt = pc.match_substring(_lenient_cast(values, pa.string()), "inf", ignore_case=True)
         bad |= infinite & ~to_numpy(spelt)
     return Converted(converted, bad)
 
@@ -77,11 +87,21 @@ def _parse(values: pa.Array, target: pa.DataType) -> pa.Array:
         text = pc.replace_substring_regex(text, r"^\s*\+?([\d.iI]\S*)\s*$|^\s*(\S*)\s*$", r"\1\2")
     if pa.types.is_integer(target):  # Arrow would read 0xFFFFFFFF as -1
         text = nulled(text, present(text) & ~holding(offsets, np.flatnonzero(data | 0x20 == ord("x"))))
-    return _bisecting_cast(text, target)
+    return _lenient_cast(text, target)
+
+
+def _lenient_cast(values: pa.Array, target: pa.DataType) -> pa.Array:
+    """Null where the cast fails."""
+    try:
+        return values.cast(target)
+    except pa.ArrowInvalid:
+        if values.type == pa.binary() and target in _SHAPES:  # or a column of the wrong type would take long to refuse
+            shaped = to_numpy(pc.match_substring_regex(values, f"^{_SHAPES[target]}$"))
+            values = nulled(values, present(values) & shaped)
+    return _bisecting_cast(values, target)
 
 
 def _bisecting_cast(values: pa.Array, target: pa.DataType) -> pa.Array:
-    """Null where the cast fails."""
     try:
         return values.cast(target)
     except pa.ArrowInvalid:

@@ -14,6 +14,7 @@ from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.errors import DataError
 
 MISSING = -1
+_MISSING = to_arrow(np.array([MISSING], np.int32))[0]
 _SMALLEST_BATCH = 1 << 20
 
 
@@ -65,14 +66,23 @@ class Pivot:
         """`columns` are distinct (family, qualifier) pairs."""
         self._keys = binary_from([column_key(*column) for column in columns])
 
+    def numbers(self, cells: Cells) -> npt.NDArray[np.int32]:
+        """For each cell, the number of its column, or `MISSING`."""
+        names, period = cells.column, len(self._keys)
+        # Where every row has every column, the names repeat, which is quicker to confirm than to look each one up.
+        if len(names) > period and names[period:].equals(names[:-period]):
+            names = names[:period]
+        found = to_numpy(pc.coalesce(pc.index_in(names, self._keys), _MISSING))
+        return np.tile(found, -(-len(cells) // max(len(found), 1)))[: len(cells)]
+
     def slots(self, cells: Cells) -> npt.NDArray[np.int32]:
         """A matrix of columns by rows: the index of the put that belongs there, or `MISSING`.
 
         `cells` are whole rows with at most one put in each column.
         """
-        found = pc.index_in(cells.column, self._keys)
-        wanted = present(found) & (cells.type == CellType.Put)
-        places = to_numpy(found) * np.int64(len(cells.row_starts)) + row_numbers(cells)
+        numbers = self.numbers(cells)
+        wanted = (numbers != MISSING) & (cells.type == CellType.Put)
+        places = numbers * np.int64(len(cells.row_starts)) + row_numbers(cells)
         indices = np.arange(len(cells), dtype=np.int32)
         if not wanted.all():
             places, indices = places[wanted], indices[wanted]

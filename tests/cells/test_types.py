@@ -120,6 +120,12 @@ def test_decimals_are_exact_or_refused(seed):
     assert decoded(outcome(encode, good, f"text({kind})", pa.decimal128(precision, scale)), f"text({kind})") == good
 
 
+def test_only_true_utf8_is_a_string():
+    texts = ["", "a\n", "é", "世", "😀"]
+    surrogate, overlong = b"\xed\xa0\x80", b"\xe0\x80\x80"
+    assert decoded([*map(str.encode, texts), surrogate, overlong, b"\xc3", b"\xa9"], "string") == texts + [BAD] * 4
+
+
 def test_damaged_decimals():
     values = [b"", b"\0\0\0\2", big_decimal(1, 2**31 - 1), big_decimal(1, -(2**31)), big_decimal(10**90, 2), None]
     assert decoded([*values, big_decimal(0, 999)], "decimal") == [BAD] * 5 + [None, 0]
@@ -132,7 +138,7 @@ def test_damaged_decimals():
         ("text(long)", dict.fromkeys([b"", b"1.5", b"0x10", b"+-1", b"1 2", b"\xff", b"9223372036854775808"], BAD)),
         ("text(int)", {b" 1": 1, b"0xFFFFFFFF": BAD, b"2147483648": BAD, b"2": 2}),
         ("text(float)", {b"1.5": 1.5, b"1e50": BAD, b"-Infinity": -math.inf, b"1,5": BAD, b"": BAD}),
-        ("text(double)", {b"1.0E-5": 1e-5, b"1e999": BAD, b".5": 0.5}),
+        ("text(double)", {b"1.0E-5": 1e-5, b"1e999": BAD, b".5": 0.5, b"1.2.3": BAD, b"INF": math.inf}),
         ("text(boolean)", {b"true": True, b"FALSE": False, b"1": True, b"yes": BAD}),
         ("text(decimal(5,2))", {b"+1.50": Decimal("1.5"), b"1.005": BAD, b"": BAD, b".": BAD, b"1e99999999999": BAD}),
         ("text(decimal(5,2))", {b"NaN": BAD, b"-": BAD, b"1.2.3": BAD, b"5.": 5, b"-.5": Decimal("-0.5")}),

@@ -41,7 +41,7 @@ class ExportJob(Job[ExportSpec]):
         self._records = _records(spec)
         self._allowance = Allowance(spec.table, spec.max_bad_values)
         self._delivery = _delivery(spec, self._records)
-        storage = run.connection(spec.storage_conn_id) if spec.storage_conn_id else None
+        storage = run.connection(spec.destination_conn_id) if spec.destination_conn_id else None
         self._destination: Destination = open_destination(spec.destination, storage, run.stop, self._delivery)
 
     def preflight(self) -> Report:

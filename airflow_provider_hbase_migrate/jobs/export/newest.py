@@ -4,11 +4,8 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 
-import pyarrow.compute as pc
-
-from airflow_provider_hbase_migrate.cells.arrays import binary_from, to_numpy
-from airflow_provider_hbase_migrate.cells.block import Cells, column_key
-from airflow_provider_hbase_migrate.cells.pivot import WideRowError, whole_rows
+from airflow_provider_hbase_migrate.cells.block import Cells
+from airflow_provider_hbase_migrate.cells.pivot import MISSING, Pivot, WideRowError, whole_rows
 from airflow_provider_hbase_migrate.cells.ranges import KeyRange, after
 from airflow_provider_hbase_migrate.hbase.cluster import Cluster
 from airflow_provider_hbase_migrate.hbase.scan import Scan
@@ -29,12 +26,12 @@ def newest_rows(cluster: Cluster, scan: Scan, max_row_bytes: int) -> Iterator[Ce
 
 def _while_mostly_chosen(cluster: Cluster, scan: Scan, max_row_bytes: int) -> Generator[Cells, None, KeyRange | None]:
     """A server sends whole families faster than it picks columns. Returns the keys left once that no longer pays."""
-    chosen = binary_from([column_key(*column) for column in scan.columns])
+    chosen = Pivot(scan.columns)
     rest: KeyRange | None = scan.keys
     families = replace(scan, families=tuple(scan.qualifiers), columns=())
     with closing(cluster.scan(families)) as blocks, suppress(WideRowError):
         for cells in whole_rows(blocks, max_row_bytes):
-            wanted = cells.filter(to_numpy(pc.is_in(cells.column, chosen)))
+            wanted = cells.filter(chosen.numbers(cells) != MISSING)
             yield wanted
             start = after(cells.row_at(-1))
             rest = scan.keys.intersect(KeyRange(start)) if start else None

@@ -9,6 +9,7 @@ from airflow_provider_hbase_migrate.cells.columns import Column, ValueType, pars
 from airflow_provider_hbase_migrate.errors import ConfigError
 from airflow_provider_hbase_migrate.hbase.schema import TableName
 from airflow_provider_hbase_migrate.jobs.spec import ReadSpec
+from airflow_provider_hbase_migrate.storage.maxcompute_names import is_maxcompute
 
 if TYPE_CHECKING:
     from airflow_provider_hbase_migrate.jobs.export.job import ExportJob
@@ -37,6 +38,9 @@ class ExportSpec(ReadSpec):
     hbase_conn_id: str = Field("hbase_default", description="Connection of the HBase cluster.")
     table: TableName = Field(description="Table to export, as 'table' or 'namespace:table'.")
     destination: str = Field(description="URI of the dataset, such as s3://lake/orders.")
+    maxcompute_conn_id: str | None = Field(
+        None, description="Connection for a maxcompute:// destination. Default: storage_conn_id, or maxcompute_default."
+    )
     mode: Annotated[Literal["kv", "wide"] | None, BeforeValidator(_mode)] = Field(
         None, description="A record for each cell (kv) or each row (wide). Default: wide if columns are given."
     )
@@ -63,6 +67,8 @@ class ExportSpec(ReadSpec):
             raise ConfigError("A wide export needs columns, such as ['d:status|string']. Use mode='kv' to take all.")
         if self.whole_rows and not self.is_wide:
             raise ConfigError("whole_rows needs mode='wide' and columns: a KV export has a record for each cell.")
+        if self.max_bad_values and not self.bad_values and is_maxcompute(self.destination):
+            raise ConfigError("MaxCompute has no place for cells that are set aside. Give bad_values a folder URI.")
         return self
 
     @property
@@ -72,6 +78,12 @@ class ExportSpec(ReadSpec):
     @property
     def is_feed(self) -> bool:
         return self.is_wide and (self.window.incremental if self.whole_rows is None else self.whole_rows)
+
+    @property
+    def destination_conn_id(self) -> str | None:
+        if is_maxcompute(self.destination):
+            return self.maxcompute_conn_id or self.storage_conn_id or "maxcompute_default"
+        return self.storage_conn_id
 
     @cached_property
     def parsed_columns(self) -> list[Column]:

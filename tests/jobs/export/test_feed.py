@@ -2,6 +2,7 @@ import random
 import time
 from contextlib import closing
 
+import duckdb
 import pytest
 
 from airflow_provider_hbase_migrate.cells.ranges import TimeRange
@@ -66,6 +67,17 @@ def test_only_incomplete_rows_are_read_again(hbase_sandbox, week, start, looked_
         with closing(changed_rows(read, window, cluster.describe(week).families, start + DAY, 10**6)) as blocks:
             assert tuples(blocks)
     assert [scan.rows for scan in scans[1:]] == looked_up
+
+
+def test_a_first_load_and_the_days_after_it_share_a_dataset(export, lake, week):
+    export(week, columns=COLUMNS, window=Window(end=TUESDAY), whole_rows=True, partition="dt=2026-03-01")
+    for start in (TUESDAY, WEDNESDAY):
+        assert export(week, columns=COLUMNS, window=day(start))["missing_windows"] == []
+    query = f"""
+        select * exclude (dt, _version, _deleted) from '{lake}/**/*.parquet'
+        qualify row_number() over (partition by rowkey order by _version desc) = 1 and not _deleted
+    """
+    assert sorted(duckdb.sql(query).fetchall()) == [("s", None, "monday"), ("t", "monday", "monday")]
 
 
 def test_expired_cells_do_not_come_back(export, lake, new_table):

@@ -235,11 +235,17 @@ assert "pandas" not in sys.modules
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[3])
 
 
-@pytest.mark.parametrize("unchosen", [{}, dict.fromkeys(range(50, 120), 90_000), {0: 5_000_000}, {60: 5_000_000}])
-def test_unchosen_columns_do_not_change_the_result(export, lake, new_table, unchosen):
-    values = {b"%03d" % number: bytes([number]) * 90_000 for number in range(120)}
-    cells = [put(row, b"a", value) for row, value in values.items()]
-    table = new_table(cells + [put(b"%03d" % number, b"b", bytes(size)) for number, size in unchosen.items()])
-    report = export(table, columns=["d:a|binary"], key_type="binary", max_row_bytes=200_000)
-    assert records(lake) == list(values.items())
-    assert report["cells"] == 120
+@pytest.fixture(scope="module")
+def uneven(new_table):
+    """Column `b` is huge in row 20, absent for over a block after it, and then as large as column `a`."""
+    values = [(b"%03d" % number, bytes([number]) * 90_000) for number in range(150)]
+    unchosen = [put(b"020", b"b", bytes(5_000_000)), *(put(row, b"b", value) for row, value in values[75:])]
+    return new_table([put(row, b"a", value) for row, value in values] + unchosen), values
+
+
+@pytest.mark.parametrize("start", [0, 20, 21, 100])
+def test_unchosen_columns_do_not_change_the_result(export, lake, uneven, start):
+    table, values = uneven
+    report = export(table, columns=["d:a|binary"], key_type="binary", start_key=b"%03d" % start, max_row_bytes=200_000)
+    assert records(lake) == values[start:]
+    assert report["cells"] == len(values[start:])
