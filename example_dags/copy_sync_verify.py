@@ -8,7 +8,6 @@ with DAG(
     "copy_sync_verify",
     schedule=None,
     doc_md=__doc__,
-    default_args={"retries": 2},
     params={"table": "demo:orders", "target_table": "demo:orders_copy", "cu_limit": 1000, "follow_for": "30s"},
 ):
     tables = {
