@@ -6,20 +6,19 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from airflow_provider_hbase_migrate.cells.ranges import ALL_TIME, TimeRange
+from airflow_provider_hbase_migrate.cells.ranges import TimeRange
 from airflow_provider_hbase_migrate.errors import ConfigError, TransientError
 from airflow_provider_hbase_migrate.storage import workspace
 from airflow_provider_hbase_migrate.storage.conflicts import Survey
 from airflow_provider_hbase_migrate.storage.destination import Delivery, Destination, Json, PieceWriter, Slot, Written
-from airflow_provider_hbase_migrate.storage.documents import DataFile, Range, data_file_prefix
+from airflow_provider_hbase_migrate.storage.documents import DataFile, data_file_prefix
 from airflow_provider_hbase_migrate.storage.folder import Folder, Pending
 from airflow_provider_hbase_migrate.storage.journal import JOURNAL, Journal, Replaced
 from airflow_provider_hbase_migrate.storage.lease import Lease
-from airflow_provider_hbase_migrate.storage.manifest import Manifest, read_index, read_manifest
+from airflow_provider_hbase_migrate.storage.manifest import Manifest, missing_before, read_index, read_manifest
 from airflow_provider_hbase_migrate.storage.parquet import ParquetFile
 from airflow_provider_hbase_migrate.storage.partitions import Partition, checked_partition
-from airflow_provider_hbase_migrate.storage.windows import gaps
-from airflow_provider_hbase_migrate.storage.workspace import Note, Workspace, abort_leftovers
+from airflow_provider_hbase_migrate.storage.workspace import Note, Workspace, tidying
 
 log = logging.getLogger(__name__)
 
@@ -90,9 +89,7 @@ class Dataset(Destination):
         return self._workspace.checkpoints
 
     def missing_windows(self) -> list[TimeRange]:
-        windows = [entry.window for entry in read_index(self._folder) if entry.window != ALL_TIME]
-        start = self._delivery.window.start
-        return gaps(windows, TimeRange(min((window.start for window in windows), default=start), start))
+        return missing_before(self._delivery.window, read_index(self._folder))
 
     def _file(self, note: Export, piece: str) -> ParquetFile:
         return ParquetFile(self._partition, f"{data_file_prefix(note.id)}{piece}.parquet", self._delivery.schema)
@@ -104,7 +101,8 @@ class Dataset(Destination):
     def _drop(self, note: Export) -> None:
         journal = Journal.read(self._folder, JOURNAL)
         if not journal or journal.manifest.id != note.id:  # else the next commit needs the uploads
-            abort_leftovers(self._folder.child(note.partition), data_file_prefix(note.id))
+            with tidying():
+                self._folder.child(note.partition).abort_unfinished(data_file_prefix(note.id))
             self._workspace.forget(note)
 
     def _journal(self, note: Export, pieces: Sequence[Written]) -> Journal:
@@ -113,7 +111,9 @@ class Dataset(Destination):
         details = [piece.details for piece in pieces]
         if not any(details):  # Readers learn the schema from a file.
             details[0] = _details(self._file(note, "empty"))
-        manifest = self._manifest(note, pieces, [_data_file(item) for item in details])
+        files = [_data_file(item) for item in details]
+        records = sum(file.records for file in files if file)
+        manifest = Manifest.of(self._delivery, note.id, note.began, pieces, records, files)
         survey.check_not_poorer(manifest)
         return Journal(
             manifest=manifest,
@@ -125,32 +125,6 @@ class Dataset(Destination):
             ),
             stale_entries=tuple(survey.stale_entries),
         )
-
-    def _manifest(self, note: Export, pieces: Sequence[Written], files: list[DataFile | None]) -> Manifest:
-        delivery = self._delivery
-        manifest = Manifest(
-            id=note.id,
-            table=delivery.table,
-            mode=delivery.mode,
-            columns=delivery.columns,
-            partition=delivery.partition,
-            window=delivery.window,
-            keys=delivery.keys,
-            settings=delivery.settings,
-            read_began=note.began,
-            read_ended=datetime.now(UTC),
-            records=sum(file.records for file in files if file),
-            rows=sum(piece.rows for piece in pieces),
-            cells=sum(piece.cells for piece in pieces),
-            bytes=sum(piece.bytes for piece in pieces),
-            bad_values=sum(piece.bad_values for piece in pieces),
-            ranges=tuple(
-                Range(keys=it.keys, rows=it.rows, cells=it.cells, bytes=it.bytes, digest=it.digest, file=file)
-                for it, file in zip(pieces, files, strict=True)
-            ),
-        )
-        # Through JSON, so that its settings compare equal to those of a stored manifest.
-        return Manifest.load(manifest.dump(), "The new manifest")
 
 
 class _Writer(PieceWriter):

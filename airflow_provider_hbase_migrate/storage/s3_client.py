@@ -4,7 +4,6 @@ import base64
 import hashlib
 import re
 import threading
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -77,23 +76,17 @@ class Bucket:
         self._whose = f"connection '{connection.id}'" if connection else "the worker's AWS settings"
         with self._our_errors("connect", ""):
             self.client = s3_client(connection, scheme)
-        self._takes_crc = _vendor(scheme, self.client.meta.endpoint_url) == "s3"
 
     def start(self, operation: str, **arguments: Any) -> Call:
         def request() -> Any:
             with self._our_errors(operation, arguments.get("Key") or arguments.get("Prefix", "")):
                 if "Body" in arguments:
-                    arguments.update(self._checksum(arguments["Body"]))
+                    # The only hash of a body. CRC32 costs less, but some stores ignore it without a word.
+                    arguments["ContentMD5"] = _md5(arguments["Body"])
                 reply = getattr(self.client, operation)(Bucket=self.name, **arguments)
                 return reply["Body"].read() if "Body" in reply else reply
 
         return Call(request)
-
-    def _checksum(self, body: bytes) -> dict[str, str]:
-        """The one hash by which the store checks a body: CRC32 where it is understood, as it costs least."""
-        if self._takes_crc:
-            return {"ChecksumCRC32": base64.b64encode(zlib.crc32(body).to_bytes(4)).decode()}
-        return {"ContentMD5": _md5(body)}
 
     @contextmanager
     def _our_errors(self, operation: str, key: str) -> Iterator[None]:
@@ -193,7 +186,7 @@ def _session(connection: Connection, extra: dict[str, Any]) -> boto3.Session:
     if source is None:
         raise exceptions.NoCredentialsError
     fetcher = AssumeRoleCredentialFetcher(
-        lambda *_, **keys: session.client("sts", endpoint_url=sts, **keys),
+        lambda *_, **keys: session.client("sts", session.region_name or "us-east-1", endpoint_url=sts, **keys),
         source,
         extra["role_arn"],
         dict(extra.get("assume_role_kwargs", {})),

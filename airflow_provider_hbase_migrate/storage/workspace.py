@@ -4,10 +4,11 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Generic, TypeVar
 
-from airflow_provider_hbase_migrate.errors import AccessError, UnsupportedError
+from airflow_provider_hbase_migrate.errors import TerminalError
 from airflow_provider_hbase_migrate.storage.documents import BOOKKEEPING, Document, Identifier
 from airflow_provider_hbase_migrate.storage.folder import Folder, Stat
 
@@ -39,11 +40,14 @@ class Workspace(Generic[N]):
     def forget(self, note: N) -> None:
         self._notes.delete([f"{note.id}.json"])
 
-    def notes(self) -> Iterator[tuple[N, timedelta]]:
+    def notes(self) -> list[tuple[N, timedelta]]:
         """Each with the time since its last progress."""
+        found = []
         for name, stat in self._notes.list().items():
-            if name.endswith(".json") and (note := self._kind.read(self._notes, name)):
-                yield note, _age(stat)
+            with tidying():
+                if name.endswith(".json") and (note := self._kind.read(self._notes, name)):
+                    found.append((note, _age(stat)))
+        return found
 
     def drop_old_checkpoints(self) -> None:
         jobs: dict[str, dict[str, Stat]] = defaultdict(dict)
@@ -55,12 +59,13 @@ class Workspace(Generic[N]):
                 self.checkpoints.delete(sorted(files, reverse=True))  # the plan first
 
 
-def abort_leftovers(folder: Folder, prefix: str) -> None:
-    """Leftover uploads cost money but harm no reader, so a store that will not list them fails no job."""
+@contextmanager
+def tidying() -> Iterator[None]:
+    """Leftovers cost money but harm no reader, so one that cannot be removed must not fail every later run."""
     try:
-        folder.abort_unfinished(prefix)
-    except (AccessError, UnsupportedError) as error:
-        log.warning("Unfinished uploads may be left under %s: %s", folder.uri, error)
+        yield
+    except TerminalError as error:
+        log.warning("Leftovers of a run could not be removed. %s", error)
 
 
 def _age(stat: Stat) -> timedelta:

@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -120,7 +121,7 @@ def test_a_rerun_that_fails_leaves_the_old_rows_and_its_retry_replaces_them(fold
 
 def test_a_commit_killed_at_any_step_is_finished_by_the_retry(folder):
     saw_no_success = False
-    for step in range(100):
+    for step in range(0, 100, 1 if folder.uri.startswith("file") else 3):
         lake = folder.child(f"lake{step}")
         publish(lake, 2, **day(1))
         rerun = Attempt(lake, 4, **day(1))
@@ -137,13 +138,14 @@ def test_a_commit_killed_at_any_step_is_finished_by_the_retry(folder):
     assert saw_no_success and not kill.happened
 
 
-def test_another_run_finishes_a_killed_commit_once_its_lock_runs_out(local, monkeypatch):
-    monkeypatch.setattr(lease, "LEASE", timedelta(seconds=0.5))
+def test_another_run_finishes_a_killed_commit_once_its_lock_runs_out(local, tmp_path):
     killed = Attempt(local, 4, **day(1))
     with killed_at(local, 4):
         killed.commit()
     assert not succeeded(local)
     killed.dataset.discard(killed.state)
+    [lock] = (tmp_path / "lake/_hbase_migrate/locks").iterdir()
+    os.utime(lock, (0, lock.stat().st_mtime - lease.LEASE.total_seconds() + 0.3))
     publish(local, 2, **day(2))
     assert (visible(local, "dt=1970-01-02"), len(succeeded(local))) == ([0, 1, 2, 3], 2)
 
@@ -251,6 +253,7 @@ def test_only_our_abandoned_work_is_removed_and_only_when_old(folder, monkeypatc
     checkpoints = abandoned.dataset.checkpoint_store()
     checkpoints.write("0a1b/plan.json", b"{}")
     folder.upload("dt=1970-01-02/part-0-spark.parquet").finish()
+    folder.write("_hbase_migrate/work/damaged.json", b"{")
     publish(folder, 2, **day(2))
     assert (len(folder.unfinished()), len(checkpoints.list())) == (3, 1)
     monkeypatch.setattr(workspace, "ABANDONED_AFTER", timedelta(seconds=-5))

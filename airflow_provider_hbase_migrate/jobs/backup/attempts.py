@@ -3,14 +3,13 @@
 import logging
 from datetime import timedelta
 
-from airflow_provider_hbase_migrate.errors import AccessError
 from airflow_provider_hbase_migrate.hbase.cluster import Cluster
 from airflow_provider_hbase_migrate.hbase.schema import TableName, split_name, table_name
 from airflow_provider_hbase_migrate.jobs.backup.catalog import Catalog
 from airflow_provider_hbase_migrate.jobs.backup.spec import BackupId
 from airflow_provider_hbase_migrate.storage import workspace
 from airflow_provider_hbase_migrate.storage.documents import Identifier, data_file_prefix
-from airflow_provider_hbase_migrate.storage.workspace import Note, Workspace, abort_leftovers
+from airflow_provider_hbase_migrate.storage.workspace import Note, Workspace, tidying
 
 log = logging.getLogger(__name__)
 
@@ -61,11 +60,9 @@ class Attempts:
         prefixes = tuple(map(data_file_prefix, filter(None, (attempt.id, attempt.replaces))))
         folder = self._catalog.folder.child(attempt.record_id)
         files = ((path, path.rpartition("/")[2]) for path in folder.list())
-        try:
+        with tidying():
             folder.delete([path for path, name in files if name.startswith(prefixes) and name not in listed])
-        except AccessError as error:
-            log.warning("Files that no record lists are left in %s: %s", folder.uri, error)
-        abort_leftovers(folder, "")
+            folder.abort_unfinished()
         self.workspace.forget(attempt)
 
     def _sweep(self, record_id: str) -> None:
@@ -73,7 +70,8 @@ class Attempts:
             limit = CLONES_ABANDONED_AFTER if attempt.cloned else workspace.ABANDONED_AFTER
             if (attempt.record_id == record_id or idle > limit) and self._can_reach(attempt):
                 log.info("Removing what an abandoned attempt at record %s left.", attempt.record_id)
-                self.end(attempt)
+                with tidying():
+                    self.end(attempt)
         self.workspace.drop_old_checkpoints()
 
     def _can_reach(self, attempt: Attempt) -> bool:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from airflow_provider_hbase_migrate.cells.arrays import binary_from, to_arrow, to_numpy
+from airflow_provider_hbase_migrate.cells.arrays import Indices, binary_from, binary_parts, to_arrow, to_numpy
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.ranges import KeyRange
 from airflow_provider_hbase_migrate.errors import DataError
@@ -102,16 +102,25 @@ def _encode(cells: Cells) -> pa.RecordBatch:
     ops = _OP_OF_TYPE.take(cells.type)
     if ops.min() < 0:
         raise DataError(f"HBase sent a cell of the unknown type {cells.type[ops.argmin()]}.")
-    column_of_cell = to_numpy(pc.dictionary_encode(cells.column).indices)
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(column_of_cell), prepend=-1))
-    columns = cells.take(firsts)
-    families, qualifiers = (
-        _dictionary(to_numpy(names.indices).take(column_of_cell), names.dictionary)
-        for names in map(pc.dictionary_encode, (columns.family, columns.qualifier))
-    )
+    families, qualifiers = _names(cells)
     tags = cells.tags if cells.has_tags else pa.nulls(len(cells), pa.binary())
     arrays = [_dictionary(row_of_cell, rows), to_arrow(cells.timestamp), _dictionary(ops, _OPS), families, qualifiers]
     return pa.RecordBatch.from_arrays([*arrays, cells.value, tags], schema=_SCHEMA)
+
+
+def _names(cells: Cells) -> tuple[pa.Array, pa.Array]:
+    """Each cell's family and qualifier. Only the distinct columns are taken apart."""
+    columns = pc.dictionary_encode(cells.column)
+    data, narrow_offsets = binary_parts(columns.dictionary)
+    offsets = narrow_offsets.astype(np.int64)
+    starts, ends = offsets[:-1] + 1, offsets[1:]
+    middles = starts + data.take(offsets[:-1])
+
+    def of_each_cell(starts: Indices, ends: Indices) -> pa.Array:
+        names = Cells(data, offsets).between(starts, ends)  # it only slices the buffer
+        return pc.take(pc.dictionary_encode(names), columns.indices, boundscheck=False)
+
+    return of_each_cell(starts, middles), of_each_cell(middles, ends)
 
 
 def _dictionary(indices: np.ndarray[Any, Any], values: pa.Array) -> pa.Array:

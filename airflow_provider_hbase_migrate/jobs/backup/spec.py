@@ -25,7 +25,7 @@ def _checked_id(text: str) -> str:
     return text.strip()
 
 
-def _table_list(tables: Any) -> Any:
+def table_list(tables: Any) -> Any:
     """A list, or text with one name a line. No name holds a comma, so commas separate too."""
     items = [tables] if isinstance(tables, str) else tables
     if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
@@ -47,7 +47,7 @@ class BackupSpec(ReadSpec):
     """Back tables up into one record of a plan."""
 
     hbase_conn_id: str = Field("hbase_default", description="Connection of the HBase cluster.")
-    tables: Annotated[tuple[TableName, ...], BeforeValidator(_table_list), AfterValidator(_each_once)] = Field(
+    tables: Annotated[tuple[TableName, ...], BeforeValidator(table_list), AfterValidator(_each_once)] = Field(
         description="Tables to back up, each as 'table' or 'namespace:table'."
     )
     location: str = Field(description="URI of the folder that holds the plans, such as s3://backups.")

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, mode
 from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS
 from airflow_provider_hbase_migrate.errors import ConfigError
 from airflow_provider_hbase_migrate.hbase.schema import table_name
-from airflow_provider_hbase_migrate.jobs.backup.spec import BackupId, _table_list
+from airflow_provider_hbase_migrate.jobs.backup.spec import BackupId, table_list
 from airflow_provider_hbase_migrate.jobs.spec import KeyedSpec
 from airflow_provider_hbase_migrate.jobs.writing.spec import WriteSpec
 
@@ -42,7 +42,7 @@ class RestoreSpec(KeyedSpec, WriteSpec):
     record_id: BackupId | None = Field(None, description="The record to restore (default: the latest).")
     point_in_time: AwareDatetime | None = Field(None, description="Restore the cells with earlier timestamps.")
     timezone: str | None = Field(None, description="Zone of a point_in_time that has no offset (default: the DAG's).")
-    tables: Annotated[tuple[str, ...], BeforeValidator(_table_list), AfterValidator(_routes)] | None = Field(
+    tables: Annotated[tuple[str, ...], BeforeValidator(table_list), AfterValidator(_routes)] | None = Field(
         None, description="Tables to restore, each as 'name' or 'name/new_name' (default: all of the record)."
     )
     if_exists: Literal["fail", "merge", "replace"] = Field(
