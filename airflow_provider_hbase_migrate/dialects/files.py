@@ -15,7 +15,10 @@ from airflow_provider_hbase_migrate.errors import ConfigError, NotFoundError
 MAX_BYTES = 10_000_000
 MAX_DEPTH = 32
 
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[][{}]')
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_STRING_OR_BRACKET = re.compile(_STRING + r"|[][{}]")
+_STRING_OR_COMMENT = re.compile(_STRING + r"|(//.*|/\*(?s:.*?)(?:\*/|\Z))")
+_STRING_OR_LAST_COMMA = re.compile(_STRING + r"|(,)(?=\s*+[]}])")
 
 
 def read_text(path: str | Path) -> str:
@@ -44,7 +47,8 @@ def place(source: str, text: str, position: int) -> str:
 
 
 def parse_json(text: str, source: str) -> Any:
-    """The one JSON value that is the whole of `text`."""
+    """The one JSON value that is the whole of `text`. Comments are allowed, as they are in DataX."""
+    text = without_trailing_commas(_STRING_OR_COMMENT.sub(_blanked, text))
     value, end = parse_json_at(text, len(text) - len(text.lstrip()), source)
     if rest := text[end:].lstrip():
         raise ConfigError(f"{place(source, text, len(text) - len(rest))}: text follows the end of the JSON.")
@@ -62,6 +66,10 @@ def parse_json_at(text: str, start: int, source: str) -> tuple[Any, int]:
         ) from None
     except ValueError as error:
         raise ConfigError(f"{place(source, text, start)}: {error}") from None
+
+
+def without_trailing_commas(text: str) -> str:
+    return _STRING_OR_LAST_COMMA.sub(_blanked, text)
 
 
 def match(word: str, known: Collection[str], what: str) -> str:
@@ -114,6 +122,11 @@ class Settings(BaseModel):
         if len(spelled) < len(data):
             raise ValueError("a key appears twice, in different letter case. Keep one.")
         return {key: value for key, value in spelled.items() if value is not None}
+
+
+def _blanked(token: re.Match[str]) -> str:
+    """Spaces, so that errors still name the right place."""
+    return "\n".join(" " * len(line) for line in token[1].split("\n")) if token[1] else token[0]
 
 
 def _check_size(size: int, source: str) -> None:

@@ -9,7 +9,14 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from airflow_provider_hbase_migrate.cells.columns import parse_columns
 from airflow_provider_hbase_migrate.cells.text import unescape
-from airflow_provider_hbase_migrate.dialects.files import Settings, clean_text, one_of, parse_json_at, place
+from airflow_provider_hbase_migrate.dialects.files import (
+    Settings,
+    clean_text,
+    one_of,
+    parse_json_at,
+    place,
+    without_trailing_commas,
+)
 from airflow_provider_hbase_migrate.errors import ConfigError
 from airflow_provider_hbase_migrate.storage.maxcompute_names import default_table_name
 
@@ -92,7 +99,7 @@ class Line:
 
 
 def parse_lines(text: str, source: str = "LTS job") -> list[Line]:
-    text = clean_text(text, source)
+    text = without_trailing_commas(clean_text(text, source))
     lines: dict[str, Line] = {}
     position, number = 0, 1
     while (start := _skip_blanks(text, position)) < len(text):

@@ -80,8 +80,8 @@ def check_cells(batch: pa.RecordBatch) -> None:
             lengths = np.diff(binary_parts(column)[1])
             if lengths[row := int(lengths.argmax())] > MAX_CELL_BYTES:
                 raise DataError(
-                    f"Column '{name}' of row '{batch[0][row]}' has {lengths[row]:,} bytes, and MaxCompute takes at most "
-                    "8 MB in a cell. hex doubles a value's size: use the type binary, or export to Parquet."
+                    f"Column '{name}' of row '{batch[0][row]}' has {lengths[row]:,} bytes, and MaxCompute takes "
+                    "at most 8 MB in a cell. hex doubles a value's size: use the type binary, or export to Parquet."
                 )
 
 

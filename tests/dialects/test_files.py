@@ -56,6 +56,13 @@ def test_malformed_json_names_place_and_cause(text, message):
         parse_json(text, "job")
 
 
+def test_comments_and_trailing_commas():
+    text = '// a "job\n{"url": "jdbc://h/*,]", /* one,\ntwo */ "a": [1, // last\n],}'
+    assert parse_json(text, "job") == {"url": "jdbc://h/*,]", "a": [1]}
+    with pytest.raises(ConfigError, match="line 3, column 13"):
+        parse_json(text.replace('"a":', '"a" '), "job")
+
+
 def test_brackets_in_strings_are_no_nesting():
     rng = random.Random(1)
     for _ in range(100):

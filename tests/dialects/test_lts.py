@@ -31,6 +31,7 @@ def arguments(text, timezone="Asia/Shanghai"):
         f"# orders\n{LINE} # all of them",
         LINE.replace(", ", ",\n  "),
         LINE.replace(" {", "{"),
+        LINE.replace("]", ",]"),
         LINE.replace(" {", "\t{"),
         LINE.replace("tableMode", "TABLEMODE").replace("wideTable", "widetable"),
         LINE.replace('"20191001153000"', "20191001153000"),

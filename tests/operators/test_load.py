@@ -1,4 +1,5 @@
 import io
+import json
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,7 +15,8 @@ from airflow.sdk import DAG, task
 from airflow_provider_hbase_migrate.operators import HBaseLoadOperator
 
 with DAG("rows_from_a_task"):
-    HBaseLoadOperator(task_id="load", rows=task(lambda: {rows}, task_id="rows")(), table="{table}", row_key="id", family="d")
+    rows = task(lambda: {rows}, task_id="rows")()
+    HBaseLoadOperator(task_id="load", rows=rows, table="{table}", row_key="id", family="d")
 """
 
 
@@ -46,7 +48,7 @@ def test_wrong_arguments(arguments, message):
 
 
 def test_the_serverless_limit_holds(serverless, java, table_name, monkeypatch):
-    monkeypatch.setenv("AIRFLOW_CONN_SERVERLESS", serverless.airflow_connection())
+    monkeypatch.setenv("AIRFLOW_CONN_SERVERLESS", json.dumps(serverless.airflow_connection()))
     rows = [{"id": str(number), "v": "x"} for number in range(500)]
     run_operator(
         HBaseLoadOperator,

@@ -49,7 +49,8 @@ VENDOR_LINES = [
     ('hbaseTable/odpsTable {"tableMode": "KVTable"}', ALL_CELLS),
     ('tablexxx {"tableMode": "KVTable"}', ALL_CELLS),
     (
-        'hbaseTable/odpsTable {"tableMode": "wideTable", "cols":["cf1:string|string", "cf1:int|int", "cf1:double|double"]}',
+        'hbaseTable/odpsTable {"tableMode": "wideTable", '
+        '"cols":["cf1:string|string", "cf1:int|int", "cf1:double|double"]}',
         [{"rowkey": "k", "cf1_string": "hi", "cf1_int": 7, "cf1_double": 1.5}],
     ),
     (
