@@ -1,3 +1,4 @@
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from airflow_provider_hbase_migrate.errors import TerminalError
@@ -17,6 +18,7 @@ class HBaseBackupOperator(JobOperator):
     """
 
     spec = BackupSpec
+    task_defaults = MappingProxyType({"multiple_outputs": True})
 
     def execute(self, context: "Context") -> "Report":
         with self.running(context) as run:

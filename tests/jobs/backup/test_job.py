@@ -217,3 +217,8 @@ def test_tables_are_a_list_or_one_a_line(tables):
 def test_wrong_tables_are_refused(tables):
     with pytest.raises(ConfigError):
         BackupSpec.parse(tables=tables, location="/x", plan_id="p")
+
+
+def test_thrift1_backs_up_a_table_with_one_version(plan, java, table):
+    plan.back_up(table, hbase_conn_id="hbase_thrift")
+    assert plan.cells(table) == java.scan(table)
