@@ -17,6 +17,7 @@ _METHOD = b"getThriftServerType"
 _CALL = _THRIFT + b"\x01" + len(_METHOD).to_bytes(4) + _METHOD + b"\r\n\r\n" + b"\x00"
 _FRAMED_CALL = len(_CALL).to_bytes(4) + _CALL
 _RESUME_ZOOKEEPER_SESSION = struct.pack(">iiqiqi16s?", 45, 0, 0, 4000, 1, 16, b"", False)
+_UNKNOWN_SASL_MECHANISM = b"\x01\x00\x00\x00\x01?"
 _ZOOKEEPER_REPLY = struct.pack(">ii", 37, 0)
 
 
@@ -47,7 +48,7 @@ def check_port(conn_id: str, host: str, port: int, expected: Port, stop: Stop) -
 
 def identify(host: str, port: int, stop: Stop) -> Port | None:
     replies = []
-    for probe in (_CALL, _FRAMED_CALL, _RESUME_ZOOKEEPER_SESSION):
+    for probe in (_CALL, _FRAMED_CALL, _RESUME_ZOOKEEPER_SESSION, _UNKNOWN_SASL_MECHANISM):
         replies.append(_ask(host, port, probe, stop))
         if found := _recognise(replies[-1] or b""):
             return found

@@ -17,6 +17,7 @@ _NAMELESS = {
     "RpcThrottling": r"(unit|limit|requests) exceeded",
     "RegionTooBusy": r"Over memstore limit",
     "NoSuchColumnFamily": r"Column family .* does not exist",
+    "TableNotFound": r"Table '.*' was not found",
     "TableNotEnabled": r" is disabled",
     "FailedSanityCheck": r"exceeds limit of|size too large",
     "UnknownScanner": r"(?i:invalid scanner id|scanner id is invalid| is closed)",
@@ -38,7 +39,8 @@ class CrashError(TransientError):
 def failure(text: str, can_retry: bool | None, gateway: str, user: str | None, doing: str) -> MigrateError:
     """`doing` is such as "read table shop:orders"."""
     cause = text.partition("\n\tat ")[0].strip()[:600]
-    if doing.endswith(f" table {cause}"):  # all that is left of a TableNotFoundException
+    subject = re.sub(r"^Failed \d+ actions?: (.*): \d+ times?,.*", r"\1", cause)
+    if doing.endswith(f" table {subject}"):  # all that is left of a TableNotFoundException
         return NotFoundError(f"{gateway} could not {doing}: it does not exist.")
     message = f"{gateway} could not {doing}: {cause}"
     names = [name for name, words in _NAMELESS.items() if re.search(words, text)]

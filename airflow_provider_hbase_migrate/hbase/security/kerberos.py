@@ -136,11 +136,12 @@ class Session:
         except gssapi.exceptions.GSSError as error:
             endpoint = self._endpoint
             cause = "; ".join(error.get_all_statuses(error.min_code or error.maj_code, not error.min_code))
-            message = f"Kerberos login of connection '{endpoint.conn_id}' to {self._server} failed: {cause}."
+            who = f"{endpoint.kerberos_principal or 'the default principal'} (connection '{endpoint.conn_id}')"
+            message = f"The Kerberos login of {who} to {self._server} failed: {cause}."
             if error.min_code == _KDC_UNREACHABLE:
                 raise TransientError(message) from None
-            source = "kerberos_keytab" if endpoint.kerberos_keytab else "the ticket cache (kinit)"
-            raise AccessError(f"{message} Check kerberos_principal, kerberos_service and {source}.") from None
+            source = "kerberos_keytab holds its key" if endpoint.kerberos_keytab else "it has a ticket (kinit)"
+            raise AccessError(f"{message} Check kerberos_principal, that {source}, and kerberos_service.") from None
 
 
 @cache
