@@ -49,10 +49,11 @@ class HBaseLoadOperator(ImportOperator):
     ) -> None:
         super().__init__(**kwargs)
         # Rows are data: rendering them would change their text, and copy them into Airflow's database.
-        self.upstream_rows, self.rows = (rows, None) if isinstance(rows, XComArg) else (None, rows)
+        self.upstream_rows: Any = rows if isinstance(rows, XComArg) else None
+        self.rows: Any = None if isinstance(rows, XComArg) else rows
 
     def job(self, spec: LoadSpec, run: "Run") -> "Job[ImportSpec]":
-        rows: Any = self.upstream_rows if self.rows is None else self.rows
+        rows = self.upstream_rows if self.rows is None else self.rows
         if rows is None:
             return spec.job(run)
         if spec.source:

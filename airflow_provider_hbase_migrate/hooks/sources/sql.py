@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from importlib import import_module
 from importlib.util import find_spec
+from operator import itemgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -112,7 +113,9 @@ def _fetch(cursor: Any, count: int) -> pa.RecordBatch | None:
     rows = cursor.fetchmany(count)
     if cursor.description is None:
         raise ConfigError("The statement gives no result. Write a query, such as SELECT.")
-    return from_columns([column[0] for column in cursor.description], zip(*rows, strict=True)) if rows else None
+    names = [column[0] for column in cursor.description]
+    # zip(*rows) would make an iterator for each row, and keep the garbage collector busy.
+    return from_columns(names, (list(map(itemgetter(index), rows)) for index in range(len(names)))) if rows else None
 
 
 def _release(cursor: Any, connection: Any, driver: str) -> None:

@@ -4,7 +4,7 @@ import contextvars
 import logging
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, repeat
 
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
@@ -16,6 +16,7 @@ from airflow_provider_hbase_migrate.jobs.job import Details, Job, Part, Piece, S
 from airflow_provider_hbase_migrate.jobs.load.origin import Origin, Stamp, Survey
 from airflow_provider_hbase_migrate.jobs.load.prefetch import prefetched
 from airflow_provider_hbase_migrate.jobs.load.readable import unreadable
+from airflow_provider_hbase_migrate.jobs.load.sinks import Spread, WholePart
 from airflow_provider_hbase_migrate.jobs.load.spec import ImportSpec
 from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.spec import Report
@@ -46,8 +47,10 @@ class LoadJob(Job[ImportSpec]):
         return self._survey.parts, {"created": created, "fingerprint": self._survey.fingerprint}
 
     def can_resume(self, pieces: Sequence[Piece]) -> bool:
-        unchanged = self.plan.state["fingerprint"] == self._survey.fingerprint
-        return unchanged and self._target.cluster.find(self.spec.table) is not None
+        """Not if the files have changed, or the table was dropped or emptied."""
+        if self.plan.state["fingerprint"] != self._survey.fingerprint or not self._target.cluster.find(self.spec.table):
+            return False
+        return not any(piece.cells for piece in pieces) or self._target.holds_data(self.spec.table)
 
     def read(self, part: Part) -> Iterator[Cells]:
         outcome = self._outcome(part)
@@ -56,7 +59,9 @@ class LoadJob(Job[ImportSpec]):
 
     def sink(self, part: Part, name: str) -> Sink:
         sink = self._target.sink(self.spec.table, ordered=False)
-        return _WholePart(sink, self._outcome(part), self._survey.markers_last)
+        if self._target.path == "api" and (channels := self.spec.channels // len(self.plan.parts)) > 1:
+            sink = Spread(sink, partial(self._target.writer.write, self.spec.table), channels)
+        return WholePart(sink, self._outcome(part), self._survey.markers_last)
 
     def commit(self, pieces: Sequence[Piece]) -> Report:
         for part, piece in zip(self.plan.parts, pieces, strict=True):
@@ -128,25 +133,3 @@ class LoadJob(Job[ImportSpec]):
         except BaseException:
             sink.abort()
             raise
-
-
-class _WholePart(Sink):
-    """Never full: an unordered part cannot be cut at a key.
-
-    It can hold markers back for the commit. A compaction might purge an early one before its puts arrive.
-    """
-
-    def __init__(self, sink: Sink, outcome: Details, hold_markers: bool) -> None:
-        self._sink, self._outcome, self._hold_markers = sink, outcome, hold_markers
-
-    def write(self, cells: Cells) -> None:
-        kept = cells.filter(cells.type == CellType.Put) if self._hold_markers else cells
-        self._outcome["held_markers"] += len(cells) - len(kept)
-        if kept:
-            self._sink.write(kept)
-
-    def finish(self, piece: Piece) -> Details:
-        return self._sink.finish(piece) | self._outcome
-
-    def abort(self) -> None:
-        self._sink.abort()

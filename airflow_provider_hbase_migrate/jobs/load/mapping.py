@@ -88,7 +88,7 @@ class _Conversion:
         for number, (_, values) in enumerate(columns):
             filled[:, number] = present(values)
         written = filled if self._layout.nulls in (None, "skip") else np.ones_like(filled)
-        empty = ~written.any(axis=1)
+        empty = np.count_nonzero(written, axis=1) == 0
         if self._layout.nulls is None:
             advice = "Pass nulls='skip' to leave such rows out, or nulls='empty' to write empty cells."
             self._reject(empty, lambda _: f"all its values are null, and HBase has no row without a cell. {advice}")

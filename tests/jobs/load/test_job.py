@@ -115,6 +115,41 @@ def test_the_last_of_repeated_keys_wins(java, table_name, bucket, storage, load,
     assert len(java.regions(table_name)) == 2
 
 
+def test_a_streams_writes_share_the_channels(java, table_name, load):
+    def table(letter):
+        return pa.table({"id": [f"{n:02}" for n in range(50)], "a": [letter * 50_000] * 50, "b": [letter] * 50})
+
+    load([table("x"), table("y")], row_key="id", family="d", channels=3)
+    assert [(cell[0], cell[5][:1]) for cell in java.scan(table_name)] == [
+        (b"%02d" % (n // 2), b"y") for n in range(100)
+    ]
+
+
+def test_a_retry_skips_finished_files_while_that_is_safe(hbase_sandbox, java, table_name, load, tmp_path):
+    def attempt(state):
+        run = make_run(hbase_sandbox, key="k", task_state=state)
+        return load(run=run, source=str(tmp_path), row_key="id", columns=["d:v|int"], channels=1)
+
+    write(tmp_path / "a.parquet", id=list("abc"), v=[1, 2, 3])  # the larger goes first
+    write(tmp_path / "b.parquet", id=["d"], v=["four"])
+    state = MemoryStore()
+    with pytest.raises(DataError, match=r"Row 1 of .*b.parquet"):
+        attempt(state)
+    java.write(table_name, [(*cell[:5], b"kept") for cell in java.scan(table_name)])
+    with pytest.raises(DataError):
+        attempt(state)
+    assert [cell[5] for cell in java.scan(table_name)] == [b"kept"] * 3
+
+    java.drop_table(table_name)
+    java.create_table(table_name)
+    with pytest.raises(DataError):
+        attempt(state)
+    assert len(java.scan(table_name)) == 3
+    write(tmp_path / "b.parquet", id=["d"], v=[4])
+    attempt(state)
+    assert len(java.scan(table_name)) == 4
+
+
 def test_a_stop_does_not_wait_for_the_source(hbase_sandbox, load):
     run, released = make_run(hbase_sandbox), threading.Event()
 
