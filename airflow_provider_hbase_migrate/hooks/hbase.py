@@ -10,6 +10,8 @@ from airflow_provider_hbase_migrate.hooks.connections import find_connection
 from airflow_provider_hbase_migrate.stop import Stop
 
 if TYPE_CHECKING:
+    import happybase
+
     from airflow_provider_hbase_migrate.hbase.cluster import Cluster
 
 _TEST_SECONDS = 10
@@ -34,6 +36,12 @@ class HBaseHook(BaseHook):
     def get_conn(self) -> "Cluster":
         """Use it in a `with` block, which closes it."""
         return connect(self.endpoint, Stop())
+
+    def get_happybase(self) -> "happybase.Connection":
+        """An open connection to a Thrift 1 gateway, which the caller closes."""
+        from airflow_provider_hbase_migrate.hbase.thrift1.cluster import happybase_connection
+
+        return happybase_connection(self.endpoint)
 
     def test_connection(self) -> tuple[bool, str]:
         try:
