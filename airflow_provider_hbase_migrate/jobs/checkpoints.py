@@ -35,8 +35,12 @@ class Checkpoints:
         return plan if plan and plan.report is None else None
 
     def load_report(self) -> Details | None:
+        """Of a job that was committed lately. Finishes what `conclude` began."""
         plan = self._stored_plan()
-        return plan.report if plan else None
+        if plan is None or plan.report is None or now_ms() - plan.began > LIFETIME.total_seconds() * 1000:
+            return None
+        self.drop_parts(plan)
+        return plan.report
 
     def _stored_plan(self) -> Plan | None:
         data = self.store.read(self._name("plan")) if self.store is not None else None
@@ -60,14 +64,22 @@ class Checkpoints:
             record = PartRecord(plan_id=plan.id, saved=now_ms(), pieces=tuple(pieces))
             self.store.write(self._name(number), record.model_dump_json().encode())
 
-    def clear(self, plan: Plan, leaving: Details | None = None) -> None:
-        """`leaving` is a report to keep in place of the plan."""
+    def conclude(self, plan: Plan, report: Details) -> None:
+        """Put the report in the plan's place, so that a failure from here on does not make a retry start afresh."""
+        self.save_plan(plan.model_copy(update={"began": now_ms(), "report": report}))
+        self.drop_parts(plan)
+
+    def clear(self, plan: Plan) -> None:
+        # The plan goes first: without it the rest means nothing.
+        self.drop_plan()
+        self.drop_parts(plan)
+
+    def drop_plan(self) -> None:
         if self.store is not None:
-            # The plan goes first: without it the rest means nothing.
-            if leaving is None:
-                self.store.delete([self._name("plan")])
-            else:
-                self.save_plan(Plan(id=plan.id, began=plan.began, parts=(), report=leaving))
+            self.store.delete([self._name("plan")])
+
+    def drop_parts(self, plan: Plan) -> None:
+        if self.store is not None:
             self.store.delete([self._name(number) for number in range(len(plan.parts))])
 
     def _name(self, item: str | int) -> str:

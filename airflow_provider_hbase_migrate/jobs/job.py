@@ -34,7 +34,7 @@ class Plan(Model):
     parts: tuple[Part, ...]
     state: Details = {}
     report: Details | None = None
-    """All that is left of a job in shards after its commit."""
+    """Set once the job is committed. `began` is then the time of the commit."""
 
 
 class Piece(Model):

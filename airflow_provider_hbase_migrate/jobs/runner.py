@@ -23,14 +23,18 @@ Finished = dict[int, list[Piece]]
 def run_job(job: Job[Any]) -> Report:
     """All three steps in one process."""
     began = now_ms()
-    preflight = job.preflight()
     if job.spec.dry_run:
+        preflight = job.preflight()
         return _report(job, [], began) | {"dry_run": True} | preflight
     checkpoints = Checkpoints(job)
-    finished = _plan(job, checkpoints)
-    Channels(job, checkpoints, finished).run()
-    report = _commit(job, checkpoints, finished, began)
-    checkpoints.clear(job.plan)
+    if (report := checkpoints.load_report()) is None:
+        job.preflight()
+        finished = _plan(job, checkpoints)
+        Channels(job, checkpoints, finished).run()
+        report = _commit(job, checkpoints, finished, began)
+    else:
+        log.info("An earlier attempt has committed this job, and failed only afterwards.")
+    checkpoints.drop_plan()
     return report
 
 
@@ -64,9 +68,7 @@ def commit_job(job: Job[Any]) -> Report:
     finished = _load(job, checkpoints, range(len(job.plan.parts)))
     if not job.can_resume([piece for pieces in finished.values() for piece in pieces]):
         raise ConflictError("What the shards wrote is no longer there. Clear the plan task and the tasks downstream.")
-    report = _commit(job, checkpoints, finished, job.plan.began)
-    checkpoints.clear(job.plan, leaving=report)
-    return report
+    return _commit(job, checkpoints, finished, job.plan.began)
 
 
 def share_out(plan: Plan, shards: int) -> list[list[int]]:
@@ -109,7 +111,7 @@ def _resume(job: Job[Any], checkpoints: Checkpoints) -> Report | None:
         return None
     if (report := checkpoints.load_report()) is None:
         raise ConfigError(
-            "This job has no plan: it was discarded, or lies on the disk of another worker. "
+            "This job has no plan: it was discarded, is over two days old, or is on the disk of another worker. "
             "Use storage that all workers share, and clear the plan task and the tasks downstream."
         )
     log.info("This job is committed already. To run it again, clear its plan task and the tasks downstream.")
@@ -133,7 +135,9 @@ def _commit(job: Job[Any], checkpoints: Checkpoints, finished: Finished, began: 
         job.discard(pieces)
         checkpoints.clear(job.plan)
         raise
-    return _report(job, pieces, began) | outcome
+    report = _report(job, pieces, began) | outcome
+    checkpoints.conclude(job.plan, report)
+    return report
 
 
 def _report(job: Job[Any], pieces: Sequence[Piece], began: int) -> Report:

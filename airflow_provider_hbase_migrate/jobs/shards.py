@@ -73,7 +73,7 @@ class CommitStep(Step):
         if self.spec.dry_run:
             return self.ticket.preflight
         with self.shared(run) as shared:
-            return commit_job(self.spec.job(shared))
+            return self.ticket.preflight | commit_job(self.spec.job(shared))
 
 
 class CleanupStep(Step):

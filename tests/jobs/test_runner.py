@@ -138,6 +138,21 @@ def test_a_refused_commit_leaves_nothing():
     assert not world.staged and not world.store
 
 
+def test_a_failure_after_the_commit_does_not_run_the_job_again(monkeypatch):
+    world = World()
+
+    def refuse(*_):
+        raise TransientError("The store is away.")
+
+    with monkeypatch.context() as patch, pytest.raises(TransientError):
+        patch.setattr(type(world.store), "delete", refuse)
+        runner.run_job(world.job())
+    assert world.published == CELLS
+    world.published = None
+    assert runner.run_job(world.job())["rows"] == 120
+    assert world.published is None and not world.store
+
+
 def test_nothing_is_committed_until_every_shard_is_in():
     world = World()
     runner.plan_job(world.job(shards=3))
