@@ -57,7 +57,7 @@ class Follower:
                     watermark.save()
                 if began - logged >= _LOG_MS:
                     logged = began
-                    log.info("Synced up to %s: %d cells so far.", time_text(watermark.value), cells)
+                    log.info("Synced %d cells, up to %s; %.1f s behind.", cells, time_text(watermark.value), lag / 1000)
                 self._stop.sleep(max(self._spec.interval.total_seconds() - (now_ms() - began) / 1000, 0))
         watermark.save()
         return {"synced": cells, "rounds": rounds, "max_lag_seconds": worst_lag / 1000}

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def sync(spec: SyncSpec, run: Run) -> Report:
     began = time.monotonic()
     watermark = Watermark(spec, run)
-    report = {"since": time_text(watermark.value), "until": time_text(watermark.until)}
+    report: Report = {"since": time_text(watermark.value), "until": time_text(watermark.until)}
 
     # Without a window, since one that has not ended is refused.
     check = _Reconciliation(_reconciling(spec, Window()), run)
@@ -37,8 +37,9 @@ def sync(spec: SyncSpec, run: Run) -> Report:
     log.info("Following %s from %s until %s.", spec.table, report["since"], report["until"])
     followed = Follower(spec, run, check.expected, reconciliation.writer, watermark).follow()
     log.info("Followed %d cells. Reconciling.", followed["synced"])
-    ending = {"watermark": time_text(watermark.value)}
-    return run_job(reconciliation) | report | followed | ending | {"seconds": round(time.monotonic() - began, 3)}
+    report = run_job(reconciliation) | report | followed
+    watermark.finish()
+    return report | {"watermark": time_text(watermark.value), "seconds": round(time.monotonic() - began, 3)}
 
 
 class _Reconciliation(TableVerifyJob):

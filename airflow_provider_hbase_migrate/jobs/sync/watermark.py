@@ -16,7 +16,7 @@ _MILLISECOND = timedelta(milliseconds=1)
 class _Record(Model):
     since: int
     watermark: int
-    run: str
+    run: str | None
     first_attempt: int
 
 
@@ -30,8 +30,9 @@ class Watermark:
         if spec.checkpoint:
             self._store = run.folder(spec.checkpoint, spec.storage_conn_id)
         self._record = self._starting_point(spec, run.key)
-        first_attempt = self._record.first_attempt
-        self.until = _ms(spec.until) if spec.until else first_attempt + (spec.duration or timedelta(0)) // _MILLISECOND
+        self.until = _ms(spec.until) if spec.until else now_ms()
+        if spec.duration:
+            self.until = self._record.first_attempt + spec.duration // _MILLISECOND
 
     @property
     def value(self) -> int:
@@ -43,6 +44,11 @@ class Watermark:
     def save(self) -> None:
         if self._store is not None:
             self._store.write(self._name, self._record.dump())
+
+    def finish(self) -> None:
+        """Running the same task again is no retry now, so its `duration` begins anew."""
+        self._record = self._record.model_copy(update={"run": None})
+        self.save()
 
     def _starting_point(self, spec: SyncSpec, run: str) -> _Record:
         data = None if self._store is None else self._store.read(self._name)

@@ -50,6 +50,7 @@ class VerifyJob(Job[VerifySpec]):
         self.target = run.cluster(spec.target_conn_id)
         self._repairs = self.writer if spec.repair else None
         self._limit = ReadLimit(spec, run)
+        self._reports = run.folder(spec.report, spec.storage_conn_id) if spec.report else None
 
     @cached_property
     def writer(self) -> Writer:
@@ -100,10 +101,6 @@ class VerifyJob(Job[VerifySpec]):
                 counts["changed"],
             )
         return report
-
-    @cached_property
-    def _reports(self) -> "Folder | None":
-        return self.run.folder(self.spec.report, self.spec.storage_conn_id) if self.spec.report else None
 
     def _summary(self, report: Report, extra: int) -> str:
         found = ", ".join(f"{report[kind]:,} {kind}" for kind in _PROBLEMS)

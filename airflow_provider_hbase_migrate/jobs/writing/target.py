@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
@@ -23,7 +22,6 @@ from airflow_provider_hbase_migrate.model import Model
 
 if TYPE_CHECKING:
     from airflow_provider_hbase_migrate.jobs.writing.bulk import Staging
-    from airflow_provider_hbase_migrate.storage.folder import Folder
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +39,8 @@ class Target:
         self.writer = Writer(run, conn_id, spec)
         self.cluster = self.writer.cluster
         self.path = "bulk" if spec.staging and self.cluster.abilities.bulk_load else "api"
+        if spec.staging and self.path == "bulk":
+            self._folder = run.folder(spec.staging, spec.staging_conn_id or spec.storage_conn_id)
         self._run, self._spec = run, spec
         self._schemas: dict[str, Table] = {}
         self._stagings: dict[str, Staging] = {}
@@ -112,11 +112,6 @@ class Target:
         if self._spec.staging:
             return f"through the API, since connection '{self.cluster.endpoint.conn_id}' cannot bulk load."
         return "through the API, since no staging location is given."
-
-    @cached_property
-    def _folder(self) -> "Folder":
-        spec = self._spec
-        return self._run.folder(spec.staging or "", spec.staging_conn_id or spec.storage_conn_id)
 
     def _staging(self, table: str) -> "Staging":
         from airflow_provider_hbase_migrate.jobs.writing.bulk import Staging

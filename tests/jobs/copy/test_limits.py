@@ -164,6 +164,20 @@ def test_it_recovers_after_five_seconds_of_refusals(pair, serverless):
 
 
 @pytest.mark.slow
+def test_splits_are_thinned_for_serverless(pair, java, serverless):
+    pair.create(numbered(700), splits=[b"%05d" % key for key in range(10, 700, 10)])
+    try:
+        assert pair.copy(serverless.connection(), cu_limit=0)["lost_settings"] == [
+            f"{pair.target}: its splits make 64 regions, not 70"
+        ]
+        assert len(java.regions(pair.target)) == 64
+        pair.assert_equal()
+    finally:
+        java.drop_table(pair.source)
+    java.drop_table(pair.target)
+
+
+@pytest.mark.slow
 def test_idle_sockets_may_drop_while_the_throttle_pauses(pair, serverless):
     serverless.idle_seconds = 1
     pair.create(numbered(3)).copy(serverless.connection(), cu_limit=1 / 3)

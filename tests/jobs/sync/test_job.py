@@ -33,14 +33,14 @@ def test_reconciliation_adds_backdated_writes_and_deletes_only_when_told_to(pair
     deletes = [(b"gone", b"d", b"", now, DELETE_FAMILY, b""), (b"version", b"d", b"q", old, DELETE, b"")]
     java.write(pair.source, changes + deletes)
 
-    options = QUICK | {"checkpoint": tmp_path.as_uri()}
+    options = QUICK | {"checkpoint": tmp_path.as_uri(), "duration": timedelta(seconds=0.1), "run": {"key": "cleared"}}
     first = pair.sync(since=moment(now), **options)
     assert [cell[0] for cell in pair.cells()] == [b"backdated", b"new", b"own", b"taken", b"version"]
     assert (first["synced"], first["extra"], first["superseded"], first["deleted"]) == (2, 3, 1, 0)
     assert not first["equal"]
 
     second = pair.sync(delete_extra=True, **options)
-    assert second["since"] == first["watermark"] == first["until"]
+    assert second["since"] == first["watermark"] == first["until"] != second["until"]
     assert pair.cells() == [put(b"backdated", old), put(b"new", now), put(b"taken", old)]
     assert second["equal"]
 
