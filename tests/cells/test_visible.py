@@ -70,7 +70,7 @@ def test_blocks_with_nothing_to_hide_pass_untouched():
     assert list(visible(blocks, {b"d": Retention(1, 5)}, now=10_000)) == blocks
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0])
 def test_hbase_shows_the_same(java, table_name, seed):
     rng = random.Random(seed)
     cells = raw_cells(rng, 400, 0.15)

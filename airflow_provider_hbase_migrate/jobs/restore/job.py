@@ -88,11 +88,14 @@ class RestoreJob(Job[RestoreSpec]):
     def can_resume(self, pieces: Sequence[Piece]) -> bool:
         """Not if a target was dropped or emptied between the attempts."""
         self._resuming = True
-        written = {piece.source: piece.keys for piece in reversed(pieces) if Findings.of([piece]).counts["cells"]}
-        return all(
-            self._target.holds_data(name, written[name]) if name in written else self._cluster.find(name)
-            for name in self._chains
-        )
+        for name in self._chains:
+            if (table := self._cluster.find(name)) is None:
+                return False
+            own = Findings.of(piece for piece in pieces if piece.source == name).counts
+            lasting = all(family.ttl_seconds is None for family in table.families)
+            if lasting and own["readable"] > own["hidden"] and not self._target.holds_data(name, self._keys(name)):
+                return False
+        return True
 
     def read(self, part: Part) -> Iterator[Cells]:
         return self._target.portions(merge(self._chains[part.source].streams(part.keys)))

@@ -33,6 +33,7 @@ class RestoreSink(Sink):
         self._sink.finish(piece)
         written = self._written
         counts = Counter(rows=written.rows, cells=written.cells, bytes=written.bytes, expired=self._sieve.expired)
+        counts["readable"] = self._readable.cells
         findings = Findings(counts)
 
         def sort_out(found: Differences) -> None:

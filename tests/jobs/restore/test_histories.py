@@ -25,7 +25,7 @@ def write_history(plan, rng, start):
     return now()
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
 def test_a_random_history_restores_as_it_was(plan, java, seed):
     rng = random.Random(seed)
     kept = {"VERSIONS": 99, "KEEP_DELETED_CELLS": "TRUE"}

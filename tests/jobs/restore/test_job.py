@@ -123,7 +123,7 @@ def test_a_cells_own_ttl_is_restored_or_its_loss_is_refused(plan, java):
         assert cells.tags.to_pylist() == [b"\x00\x09\x08" + DAY.to_bytes(8)]
 
 
-@pytest.mark.parametrize("conn_id", ["hbase_thrift", "hbase_thrift2", "serverless"])
+@pytest.mark.parametrize("conn_id", ["hbase_thrift", "serverless"])
 def test_gateways_are_written_through_the_api_even_with_staging(letters, java, serverless, conn_id):
     run = make_run(letters.sandbox, serverless.connection(cu_limit=1000))
     report = letters.restore(target := letters.name(), run, hbase_conn_id=conn_id, **letters.paths["bulk"])

@@ -6,6 +6,7 @@ import pytest
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.errors import ConfigError
 from airflow_provider_hbase_migrate.hbase.scan import Scan
+from airflow_provider_hbase_migrate.jobs.copy.spec import CopySpec
 from airflow_provider_hbase_migrate.jobs.writing import bulk
 from airflow_provider_hbase_migrate.jobs.writing.bulk import Staging
 from tests.cells.histories import cut, raw_cells, tuples
@@ -121,3 +122,19 @@ def test_a_location_that_the_servers_cannot_read_is_named(staging_for, tmp_path,
         sink.finish(None)
     sink.abort()
     assert not staging.folder.list()
+
+
+def test_a_copy_through_s3_is_cut_to_the_targets_regions(hbase_sandbox, java, table_name, bucket):
+    cells, target = raw_cells(random.Random(5), 600, 0), f"{table_name}_copy"
+    java.create_table(table_name, families=FAMILIES, splits=[b"r\0"])
+    java.create_table(target, families=FAMILIES, splits=[b"r\0\0", b"r\0\0\0"])
+    java.write(table_name, cells)
+    tables = {"table": table_name, "target_table": target}
+    connections = {"source_conn_id": "hbase_default", "target_conn_id": "hbase_default", "staging_conn_id": "lake"}
+    spec = CopySpec.parse(staging=f"s3://{bucket}", **tables, **connections)
+    assert spec.execute(make_run(hbase_sandbox, storage_connection(hbase_sandbox)))["path"] == "bulk"
+    assert len({cell[0] for cell in cells}) > 3
+    assert java.scan(target) == cells
+    assert not hbase_sandbox.s3_client().list_objects_v2(Bucket=bucket).get("Contents")
+    for name in tables.values():
+        java.drop_table(name)
