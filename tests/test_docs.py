@@ -6,6 +6,7 @@ import shlex
 from itertools import takewhile
 from pathlib import Path
 
+import click
 import pendulum
 import pytest
 from airflow.sdk import DAG, XComArg
@@ -66,9 +67,11 @@ def test_example_dags_parse(file, dags):
 )
 def test_commands_and_their_options_exist(script):
     for line in re.findall(r"(?<![\w-])hbase-migrate (.*)", script.replace("\\\n", " ")):
-        name, *words = takewhile(lambda word: word not in ("|", "&&", ">"), shlex.split(line, comments=True))
-        command = main if name.startswith("-") else main.get_command(None, name)
-        assert command, name
+        words = list(takewhile(lambda word: word not in ("|", "&&", ">"), shlex.split(line, comments=True)))
+        command = main
+        while isinstance(command, click.Group) and words and not words[0].startswith("-"):
+            command = command.get_command(None, words.pop(0))
+        assert command, line
         options = {flag for option in command.params for flag in (*option.opts, *option.secondary_opts)} | {"--help"}
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= options
 

@@ -112,7 +112,7 @@ def test_a_stopped_command_continues(export, tmp_path, ending):
         process.send_signal(ending)
         assert process.wait(5) == 128 + ending
     assert not (tmp_path / "out/_SUCCESS").exists()
-    result = CliRunner().invoke(main, [*export, "--json"])
+    result = CliRunner().invoke(main, [*export, "--json"], catch_exceptions=False)
     assert "Continuing an earlier attempt" in result.stderr
     assert json.loads(result.stdout)["rows"] == pq.read_table(tmp_path / "out").num_rows == 100
 
