@@ -67,6 +67,10 @@ class Upload(ABC):
     def tell(self) -> int:
         return self.size
 
+    def close(self) -> None:
+        """For writers that close their file. It neither finishes nor aborts."""
+        self.closed = True
+
     def finish(self) -> Pending:
         return self._seal().model_copy(update={"size": self.size, "checksum": self._hash.hexdigest()})
 

@@ -11,6 +11,7 @@ from airflow_provider_hbase_migrate.storage.folder import Folder, Pending, Uploa
 
 FILE_BYTES = 128 << 20
 ROW_GROUP_BYTES = 16 << 20
+_BUFFER_BYTES = 64 << 10
 _SAMPLE_ROWS = 2048
 _SAMPLE_BYTES = 1 << 20
 _LONGEST_PIECE_OF_PAGE = 4 << 20
@@ -28,6 +29,7 @@ class ParquetFile:
         self._batches: list[pa.RecordBatch] = []
         self._buffered = 0
         self._upload: Upload | None = None
+        self._stream: Any = None
         self._writer: Any = None
 
     @property
@@ -38,7 +40,7 @@ class ParquetFile:
         if not batch.num_rows:
             return
         self._batches.append(batch)
-        self._buffered += batch.nbytes
+        self._buffered += batch.get_total_buffer_size()
         self.rows += batch.num_rows
         if self._buffered >= self._group_bytes:
             self._flush()
@@ -46,6 +48,7 @@ class ParquetFile:
     def finish(self) -> Pending:
         upload = self._flush()
         self._writer.close()
+        self._stream.close()
         return upload.finish()
 
     def abort(self) -> None:
@@ -57,12 +60,16 @@ class ParquetFile:
             self._writer.is_open = False
             with suppress(Exception):
                 self._writer.writer.close()
+            with suppress(Exception):
+                self._stream.close()
 
     def _flush(self) -> Upload:
         group = pa.Table.from_batches(self._batches, self._schema)
         if self._upload is None:
             self._upload = self._folder.upload(self._name)
-            self._writer = pq.ParquetWriter(self._upload, self._schema, **_options_for(group) | self._options)
+            # Arrow makes several small writes for each column, and each would be a call into Python.
+            self._stream = pa.BufferedOutputStream(pa.PythonFile(self._upload, "w"), _BUFFER_BYTES)
+            self._writer = pq.ParquetWriter(self._stream, self._schema, **_options_for(group) | self._options)
         if group.num_rows:
             self._writer.write_table(group, row_group_size=group.num_rows)
         self._batches, self._buffered = [], 0

@@ -34,6 +34,9 @@ _OP_OF_TYPE = np.full(256, -1, np.int32)
 _OP_OF_TYPE[list(CellType)] = range(len(CellType))
 _LEAST_GROUP_BYTES = 3 << 20
 _OPTIONS: dict[str, Any] = {
+    # Compressing the values is the largest cost of a backup. Snappy takes less than zstd, and every engine reads it.
+    "compression": dict.fromkeys(_SCHEMA.names, "zstd") | {"value": "snappy"},
+    "compression_level": None,
     "use_dictionary": ["rowkey", "op", "family", "qualifier"],
     "write_statistics": ["rowkey", "version"],
     "store_schema": False,
