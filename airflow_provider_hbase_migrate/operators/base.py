@@ -13,7 +13,6 @@ from airflow_provider_hbase_migrate.dialects.arguments import argument_fields, b
 from airflow_provider_hbase_migrate.errors import TerminalError
 from airflow_provider_hbase_migrate.jobs.spec import ReadSpec, Report, Spec
 from airflow_provider_hbase_migrate.operators.signatures import constructor, default_of
-from airflow_provider_hbase_migrate.operators.task_state import TaskState
 from airflow_provider_hbase_migrate.stop import Stop
 
 if TYPE_CHECKING:
@@ -98,6 +97,7 @@ class JobOperator(BaseOperator):
         """A run that a kill or timeout stops, and whose terminal errors skip Airflow's retries."""
         from airflow_provider_hbase_migrate.hooks.connections import find_connection
         from airflow_provider_hbase_migrate.jobs.run import Run
+        from airflow_provider_hbase_migrate.operators.task_state import TaskState
 
         stop = self._stop
         store = context.get("task_state_store")

@@ -118,6 +118,7 @@ def test_dags_serialise_with_bytes_and_durations():
 
 def test_mapped_tasks_get_their_arguments_a_key_each_and_airflows_state_store(tmp_path):
     (file := tmp_path / "mapped.py").write_text(r"""
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from airflow.sdk import DAG
 from tests.operators.probes import ProbeOperator
@@ -128,6 +129,8 @@ class Remembering(ProbeOperator):
             before = run.task_state.read("a/plan.json")
             run.task_state.write("a/plan.json", b"{}")
             assert before == b"{}", "the first attempt fails"
+            with ThreadPoolExecutor(8) as channels:
+                assert set(channels.map(run.task_state.read, ["a/plan.json"] * 16)) == {b"{}"}
             run.task_state.delete(["a/plan.json", "absent"])
             return run.task_state.read("a/plan.json") is None
 
