@@ -138,7 +138,7 @@ class Visibility:
             rank[0] += carry.versions
         else:
             total = np.cumsum(live)
-            before = (total - live)[block.opens_column]
+            before: Indices = (total - live)[block.opens_column]
             before[0] = -carry.versions
             rank = total - before[block.column_numbers]
         self._carry.versions = int(rank[-1])

@@ -200,7 +200,7 @@ def read_hfile(file: BinaryIO, *, tags: bool) -> Iterator[Cells]:
             stored = take(size)[: checked - _HEADER.size]
             if magic != _LEAF:
                 yield _decode(isal_zlib.decompress(stored, _GZIP_FRAME), tags)
-    except (struct.error, isal_zlib.error) as error:
+    except (struct.error, isal_zlib.error) as error:  # type: ignore[misc]
         raise DataError(f"A staged HFile is damaged: {error}") from error
 
 

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.cells.merge import merge
-from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, KeyRange
+from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, KeyRange, time_text
 from airflow_provider_hbase_migrate.cells.text import escape
-from airflow_provider_hbase_migrate.errors import ConfigError, ConflictError, LossError
+from airflow_provider_hbase_migrate.errors import ConfigError, ConflictError, LossError, UnsupportedError
 from airflow_provider_hbase_migrate.hbase.scan import ALL_VERSIONS, Scan
 from airflow_provider_hbase_migrate.hbase.schema import Table
 from airflow_provider_hbase_migrate.jobs.backup.catalog import Catalog
@@ -28,7 +28,7 @@ from airflow_provider_hbase_migrate.jobs.restore.contents import (
 from airflow_provider_hbase_migrate.jobs.restore.sink import RestoreSink
 from airflow_provider_hbase_migrate.jobs.restore.spec import RestoreSpec
 from airflow_provider_hbase_migrate.jobs.run import Run
-from airflow_provider_hbase_migrate.jobs.spec import Report, time_text
+from airflow_provider_hbase_migrate.jobs.spec import Report
 from airflow_provider_hbase_migrate.jobs.throttle import ReadLimit
 from airflow_provider_hbase_migrate.jobs.verify.comparison import Comparison, Findings
 from airflow_provider_hbase_migrate.jobs.writing.preflight import Volume
@@ -47,6 +47,12 @@ class RestoreJob(Job[RestoreSpec]):
 
     def __init__(self, spec: RestoreSpec, run: Run) -> None:
         super().__init__(spec, run)
+        endpoint = run.cluster(spec.hbase_conn_id).endpoint
+        if spec.if_exists == "replace" and (endpoint.protocol, endpoint.transport) == ("thrift2", "framed"):
+            raise UnsupportedError(
+                f"Connection '{endpoint.conn_id}' could drop a table, but not create it again over transport 'framed'. "
+                "Use another transport or protocol for if_exists='replace'."
+            )
         self._catalog = Catalog(run.folder(spec.location, spec.storage_conn_id), spec.plan_id)
         self._target = Target(run, spec.hbase_conn_id, spec)
         self._cluster = self._target.cluster
@@ -108,7 +114,7 @@ class RestoreJob(Job[RestoreSpec]):
 
     def commit(self, pieces: Sequence[Piece]) -> Report:
         self.discard(pieces)
-        report = self._summary() | {"path": self._target.path} | self._preflight
+        report: Report = self._summary() | {"path": self._target.path} | self._preflight
         for name, chain in self._chains.items():
             own = [piece for piece in pieces if piece.source == name]
             check_against_manifest(chain, own)

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -10,11 +11,14 @@ from airflow_provider_hbase_migrate.errors import (
     LossError,
     NotFoundError,
     StoppedError,
+    UnsupportedError,
 )
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.jobs.restore.job import RestoreJob
+from airflow_provider_hbase_migrate.jobs.restore.spec import RestoreSpec
+from airflow_provider_hbase_migrate.jobs.runner import commit_job, plan_job, run_shard
 from tests.jobs.restore.conftest import now
-from tests.support.jobs import MemoryStore, make_run
+from tests.support.jobs import MemoryStore, make_run, sandbox_connections
 
 PATHS = pytest.mark.parametrize("path", ["api", "bulk"])
 DAY = 86_400_000
@@ -205,3 +209,20 @@ def test_a_retry_keeps_to_its_record_and_starts_again_if_its_table_is_gone(plan,
     java.drop_table(target)
     plan.restore(target, make_run(plan.sandbox, **attempt))
     assert java.scan(target) == cells
+
+
+def test_shards_restore_together(letters, java, tmp_path):
+    target = letters.name()
+    arguments = {"tables": f"{letters.source}/{target}", "checkpoint": str(tmp_path)} | letters.paths["bulk"]
+    spec = RestoreSpec.parse(**letters.place, **arguments)
+    for step in (plan_job, lambda job: run_shard(job, 1), lambda job: run_shard(job, 0), commit_job):
+        with make_run(letters.sandbox, key=target, shards=2) as run:
+            report = step(spec.job(run))
+    assert (report["cells"], java.scan(target)) == (78, letters.cells)
+
+
+def test_a_table_is_not_dropped_by_a_connection_that_cannot_create_it(letters):
+    gateway = sandbox_connections(letters.sandbox)["hbase_thrift2"]
+    run = make_run(letters.sandbox, replace(gateway, extra=gateway.extra | {"transport": "framed"}))
+    with pytest.raises(UnsupportedError, match="not create it again"):
+        letters.restore(letters.source, run, hbase_conn_id=gateway.id, if_exists="replace")
