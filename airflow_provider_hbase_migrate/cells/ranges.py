@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from airflow_provider_hbase_migrate.cells.text import Key, escape
@@ -44,6 +45,15 @@ class TimeRange:
 
 ALL_KEYS = KeyRange()
 ALL_TIME = TimeRange()
+
+
+def time_text(milliseconds: int) -> str:
+    """ISO text in UTC; the bare number if no calendar date fits it."""
+    try:
+        moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=milliseconds)
+    except OverflowError:
+        return str(milliseconds)
+    return moment.isoformat(timespec="milliseconds" if milliseconds % 1000 else "seconds").replace("+00:00", "Z")
 
 
 def after_prefix(prefix: bytes) -> bytes:

@@ -22,6 +22,8 @@ COMMANDS = {
     "load": ("jobs.load.spec:LoadSpec", "Load Parquet files, our own exports among them, into a table."),
     "restore": ("jobs.restore.spec:RestoreSpec", "Restore tables from a backup, by bulk load or through the API."),
     "lts": ("dialects.lts_file:LtsFileSpec", "Run a file of LTS job lines, as exports."),
+    "inspect": ("cli.inspect:inspect", "Sample a table: its size, families, and columns with their likely types."),
+    "windows": ("cli.windows:windows", "List an export's missing windows, and the backfills that fill them."),
     "sandbox": ("sandbox.command:sandbox", "Run a real HBase and an S3 server on this machine."),
 }
 

@@ -1,7 +1,7 @@
 """How a command ends: its report or its error, and the exit code."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import click
@@ -22,6 +22,12 @@ def show_report(report: Mapping[str, Any], as_json: bool) -> None:
     click.echo(json.dumps(report) if as_json else "\n".join(_lines(report)))
 
 
+def table_lines(headings: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    lines = [list(headings), *([_text(row.get(name, "")) for name in headings] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+
+
 def _lines(report: Mapping[str, Any]) -> Iterator[str]:
     width = max(map(len, report), default=0)
     for name, value in report.items():
@@ -37,3 +43,7 @@ def _value_lines(value: Any) -> list[str]:
     if isinstance(value, bool):
         return ["yes" if value else "no"]
     return ["none"] if value is None else str(value).splitlines()
+
+
+def _text(value: Any) -> str:
+    return ",".join(value) if isinstance(value, list) else f"{value:,}" if isinstance(value, int) else value

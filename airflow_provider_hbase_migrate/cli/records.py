@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from airflow_provider_hbase_migrate.cli.connections import find_connection
-from airflow_provider_hbase_migrate.cli.outcome import show_report
+from airflow_provider_hbase_migrate.cli.outcome import show_report, table_lines
 from airflow_provider_hbase_migrate.errors import DataError, NotFoundError
 from airflow_provider_hbase_migrate.stop import Stop
 
@@ -39,10 +39,7 @@ def list_records(location: str, plan_id: str | None, storage_conn_id: str | None
     elif not rows:
         raise NotFoundError(f"{location} holds no finished record{f' of plan {plan_id!r}' if plan_id else ''}.")
     else:
-        lines = [list(_COLUMNS), *([_text(row.get(name, "")) for name in _COLUMNS] for row in rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        for line in lines:
-            click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+        click.echo("\n".join(table_lines(_COLUMNS, rows)))
 
 
 @records.command()
@@ -95,7 +92,3 @@ def _rows(catalog: "Catalog") -> Iterator[dict[str, Any]]:
         yield {"plan_id": catalog.plan_id, **record.summary(), "state": state}
     for record_id, error in sorted(catalog.unreadable.items()):
         yield {"plan_id": catalog.plan_id, "record_id": record_id, "state": str(error)}
-
-
-def _text(value: Any) -> str:
-    return ",".join(value) if isinstance(value, list) else f"{value:,}" if isinstance(value, int) else value

@@ -46,6 +46,8 @@ class Run:
     """Called several times a second. Without it, progress goes to the log."""
     shards: int = 1
     """How many tasks share the job, and so its rate limits."""
+    origin: dict[str, str] = field(default_factory=dict)
+    """The `dag_id` and `logical_date`, where there are any."""
     _clusters: dict[str, "Cluster"] = field(default_factory=dict, init=False, repr=False)
 
     def __enter__(self) -> Self:

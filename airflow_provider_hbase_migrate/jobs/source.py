@@ -12,14 +12,11 @@ from airflow_provider_hbase_migrate.errors import ConfigError
 from airflow_provider_hbase_migrate.hbase.cluster import Blocks, Cluster
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.hbase.schema import Family, Table
-from airflow_provider_hbase_migrate.jobs.checkpoints import now_ms
 from airflow_provider_hbase_migrate.jobs.job import Part
 from airflow_provider_hbase_migrate.jobs.planning import plan_parts
 from airflow_provider_hbase_migrate.jobs.spec import ReadSpec
-from airflow_provider_hbase_migrate.jobs.window_checks import check_finished, check_not_expired
+from airflow_provider_hbase_migrate.jobs.window_checks import check_finished, check_not_expired, is_clock_time
 
-_YEAR_2001_MS = 978_307_200_000
-_YEAR_MS = 365 * 86_400_000
 _SAMPLED_PARTS = 8
 _SAMPLED_ROWS = 20
 
@@ -57,10 +54,10 @@ class Source:
         """The window did not expire while it was read, and if it is empty, a clock could have filled it."""
         window = self.spec.window
         check_not_expired(window, self.table, self.families, self.spec.accept_loss)
-        if cells or not any(map(_is_clock_time, filter(None, (window.start, window.end)))):
+        if cells or not any(map(is_clock_time, filter(None, (window.start, window.end)))):
             return
         sample = self._sample_timestamps()
-        if sample and not any(map(_is_clock_time, sample)):
+        if sample and not any(map(is_clock_time, sample)):
             raise ConfigError(
                 f"The window {window} is empty, and every window would be: the cells of {self.table} have timestamps "
                 f"such as {sample[0]}, which are not clock times in milliseconds. Read the table without a window."
@@ -114,7 +111,3 @@ class Source:
             with closing(self.cluster.scan(scan)) as blocks:
                 sample += next((cells.timestamp[:1000].tolist() for cells in blocks), [])
         return sample
-
-
-def _is_clock_time(timestamp: int) -> bool:
-    return _YEAR_2001_MS <= timestamp <= now_ms() + _YEAR_MS

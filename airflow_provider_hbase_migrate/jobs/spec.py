@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from airflow_provider_hbase_migrate.cells.ranges import END_OF_TIME, KeyRange, TimeRange
+from airflow_provider_hbase_migrate.cells.ranges import END_OF_TIME, KeyRange, TimeRange, time_text
 from airflow_provider_hbase_migrate.cells.text import Key, escape
 from airflow_provider_hbase_migrate.errors import ConfigError
 from airflow_provider_hbase_migrate.model import Model
@@ -18,17 +18,6 @@ if TYPE_CHECKING:
 
 Report = dict[str, Any]
 """Small, and JSON: it becomes the task's XCom."""
-
-_EPOCH = datetime.fromtimestamp(0, UTC)
-
-
-def time_text(milliseconds: int) -> str:
-    """ISO text in UTC; the bare number if no calendar date fits it."""
-    try:
-        moment = _EPOCH + timedelta(milliseconds=milliseconds)
-    except OverflowError:
-        return str(milliseconds)
-    return moment.isoformat(timespec="milliseconds" if milliseconds % 1000 else "seconds").replace("+00:00", "Z")
 
 
 class Window(Model):

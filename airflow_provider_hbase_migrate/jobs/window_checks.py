@@ -3,14 +3,18 @@
 import logging
 from collections.abc import Iterable
 
+from airflow_provider_hbase_migrate.cells.ranges import time_text
 from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.errors import ConfigError, LossError
 from airflow_provider_hbase_migrate.hbase.schema import Family
 from airflow_provider_hbase_migrate.jobs.checkpoints import now_ms
-from airflow_provider_hbase_migrate.jobs.spec import Window, time_text
+from airflow_provider_hbase_migrate.jobs.spec import Window
 from airflow_provider_hbase_migrate.stop import Stop
 
 log = logging.getLogger(__name__)
+
+_YEAR_2001_MS = 978_307_200_000
+_YEAR_MS = 365 * 86_400_000
 
 
 def check_finished(window: Window) -> None:
@@ -39,3 +43,7 @@ def check_not_expired(window: Window, table: str, families: Iterable[Family], ac
             if not accept_loss:
                 raise LossError(f"{problem} Set accept_loss=True to take what is left.")
             log.warning(problem)
+
+
+def is_clock_time(timestamp: int) -> bool:
+    return _YEAR_2001_MS <= timestamp <= now_ms() + _YEAR_MS

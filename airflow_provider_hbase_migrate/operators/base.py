@@ -103,6 +103,8 @@ class JobOperator(BaseOperator):
         store = context.get("task_state_store")
         try:
             with Run(self.run_key(context), find_connection, stop, TaskState(store) if store else None) as run:
+                if logical_date := context.get("logical_date"):
+                    run.origin = {"dag_id": context["ti"].dag_id, "logical_date": logical_date.isoformat()}
                 yield run
         except TerminalError as error:
             raise AirflowFailException(str(error)) from error

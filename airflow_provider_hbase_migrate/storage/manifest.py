@@ -44,6 +44,7 @@ class Manifest(Owner):
     window: TimeRange
     keys: KeyRange
     settings: dict[str, Any]
+    origin: dict[str, str] = {}
     read_began: datetime
     read_ended: datetime
     records: int
@@ -75,6 +76,7 @@ class Manifest(Owner):
             window=delivery.window,
             keys=delivery.keys,
             settings=delivery.settings,
+            origin=delivery.origin,
             read_began=began,
             read_ended=datetime.now(UTC),
             records=records,

@@ -1,10 +1,8 @@
 """Overlaps and gaps among stored windows."""
 
 from collections.abc import Iterable
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 
-from airflow_provider_hbase_migrate.cells.ranges import ALL_TIME, TimeRange
+from airflow_provider_hbase_migrate.cells.ranges import ALL_TIME, TimeRange, time_text
 
 
 def overlap(one: TimeRange, other: TimeRange) -> bool:
@@ -22,13 +20,5 @@ def gaps(windows: Iterable[TimeRange], span: TimeRange) -> list[TimeRange]:
 
 
 def window_text(window: TimeRange) -> str:
-    return f"[{_bound(window.start)}, {_bound(window.end)})"
-
-
-def _bound(milliseconds: int) -> str:
-    if milliseconds in (ALL_TIME.start, ALL_TIME.end):
-        return "open"
-    with suppress(OverflowError):
-        moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=milliseconds)
-        return moment.isoformat(timespec="milliseconds").replace(".000+", "+").replace("+00:00", "Z")
-    return str(milliseconds)
+    start = "open" if window.start == ALL_TIME.start else time_text(window.start)
+    return f"[{start}, {'open' if window.end == ALL_TIME.end else time_text(window.end)})"

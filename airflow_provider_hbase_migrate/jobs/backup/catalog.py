@@ -6,11 +6,11 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import NoReturn
 
+from airflow_provider_hbase_migrate.cells.ranges import time_text
 from airflow_provider_hbase_migrate.errors import ConfigError, DataError, NotFoundError, TerminalError, UnsupportedError
 from airflow_provider_hbase_migrate.jobs.backup.chain import Chain
 from airflow_provider_hbase_migrate.jobs.backup.records import Record, StoredTable, table_folder
 from airflow_provider_hbase_migrate.jobs.backup.spec import ID_PATTERN
-from airflow_provider_hbase_migrate.jobs.spec import time_text
 from airflow_provider_hbase_migrate.storage.documents import MANIFEST
 from airflow_provider_hbase_migrate.storage.folder import Folder
 

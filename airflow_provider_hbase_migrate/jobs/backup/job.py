@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from airflow_provider_hbase_migrate.cells.block import Cells
-from airflow_provider_hbase_migrate.cells.ranges import TimeRange
+from airflow_provider_hbase_migrate.cells.ranges import TimeRange, time_text
 from airflow_provider_hbase_migrate.cells.text import Key
 from airflow_provider_hbase_migrate.errors import LossError, MigrateError, TransientError
 from airflow_provider_hbase_migrate.hbase.schema import Table
@@ -21,7 +21,7 @@ from airflow_provider_hbase_migrate.jobs.checkpoints import Checkpoints, now_ms
 from airflow_provider_hbase_migrate.jobs.job import Details, Job, Part, Piece, Sink
 from airflow_provider_hbase_migrate.jobs.run import Run, Store
 from airflow_provider_hbase_migrate.jobs.source import Source
-from airflow_provider_hbase_migrate.jobs.spec import Report, time_text
+from airflow_provider_hbase_migrate.jobs.spec import Report
 from airflow_provider_hbase_migrate.model import Model
 from airflow_provider_hbase_migrate.stop import Stop
 from airflow_provider_hbase_migrate.storage.documents import MANIFEST, Range, data_file_prefix

@@ -9,13 +9,13 @@ from pydantic import model_validator
 
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.cells.digest import ALGORITHM, Tally
-from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, KeyRange, TimeRange, covers
+from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, KeyRange, TimeRange, covers, time_text
 from airflow_provider_hbase_migrate.cells.text import Key
 from airflow_provider_hbase_migrate.errors import DataError
 from airflow_provider_hbase_migrate.hbase.schema import Table, split_name
 from airflow_provider_hbase_migrate.jobs.backup.files import read_cells
 from airflow_provider_hbase_migrate.jobs.backup.spec import BackupId
-from airflow_provider_hbase_migrate.jobs.spec import Report, time_text
+from airflow_provider_hbase_migrate.jobs.spec import Report
 from airflow_provider_hbase_migrate.model import Model
 from airflow_provider_hbase_migrate.storage.documents import DataFile, Document, Identifier, Range
 from airflow_provider_hbase_migrate.storage.folder import CHECKSUM_ALGORITHM, Folder

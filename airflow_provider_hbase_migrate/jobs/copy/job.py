@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 
 from airflow_provider_hbase_migrate.cells.block import Cells
-from airflow_provider_hbase_migrate.cells.ranges import TimeRange
+from airflow_provider_hbase_migrate.cells.ranges import TimeRange, time_text
 from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.errors import LossError
 from airflow_provider_hbase_migrate.hbase.schema import Table
@@ -14,7 +14,7 @@ from airflow_provider_hbase_migrate.jobs.copy.sizing import measure
 from airflow_provider_hbase_migrate.jobs.copy.spec import CopySpec
 from airflow_provider_hbase_migrate.jobs.job import Details, Job, Part, Piece, Sink
 from airflow_provider_hbase_migrate.jobs.run import Run
-from airflow_provider_hbase_migrate.jobs.spec import Report, time_text
+from airflow_provider_hbase_migrate.jobs.spec import Report
 from airflow_provider_hbase_migrate.jobs.throttle import ReadLimit
 from airflow_provider_hbase_migrate.jobs.verify.comparison import Comparison, Findings
 from airflow_provider_hbase_migrate.jobs.writing.batches import Size

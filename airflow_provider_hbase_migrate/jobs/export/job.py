@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.cells.columns import ValueType
+from airflow_provider_hbase_migrate.cells.ranges import time_text
 from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.jobs.export.bad_values import Allowance, BadValueFile
 from airflow_provider_hbase_migrate.jobs.export.feed import changed_rows
@@ -16,7 +17,7 @@ from airflow_provider_hbase_migrate.jobs.export.spec import ExportSpec
 from airflow_provider_hbase_migrate.jobs.job import Details, Job, Part, Piece, Sink
 from airflow_provider_hbase_migrate.jobs.run import Run, Store
 from airflow_provider_hbase_migrate.jobs.source import Source
-from airflow_provider_hbase_migrate.jobs.spec import Report, time_text
+from airflow_provider_hbase_migrate.jobs.spec import Report
 from airflow_provider_hbase_migrate.storage.destination import (
     Delivery,
     Destination,
@@ -40,7 +41,7 @@ class ExportJob(Job[ExportSpec]):
         self._source = Source(run.cluster(spec.hbase_conn_id), spec.table, spec, cells)
         self._records = _records(spec)
         self._allowance = Allowance(spec.table, spec.max_bad_values)
-        self._delivery = _delivery(spec, self._records)
+        self._delivery = _delivery(spec, self._records, run.origin)
         storage = run.connection(spec.destination_conn_id) if spec.destination_conn_id else None
         self._destination: Destination = open_destination(spec.destination, storage, run.stop, self._delivery)
 
@@ -157,7 +158,7 @@ def _records(spec: ExportSpec) -> Records:
     )
 
 
-def _delivery(spec: ExportSpec, records: Records) -> Delivery:
+def _delivery(spec: ExportSpec, records: Records, origin: dict[str, str]) -> Delivery:
     window = spec.window
     partition = default_partition(window.times, ZoneInfo(window.zone), window.lag)
     return Delivery(
@@ -172,6 +173,7 @@ def _delivery(spec: ExportSpec, records: Records) -> Delivery:
             "columns": sorted({column.cell for column in spec.parsed_columns}),
             "whole_rows": spec.is_feed,
         },
+        origin=origin,
         replace=spec.replace,
         accept_loss=spec.accept_loss,
     )

@@ -10,11 +10,11 @@ import xxhash
 
 from airflow_provider_hbase_migrate.cells.arrays import binary_array
 from airflow_provider_hbase_migrate.cells.block import Cells
-from airflow_provider_hbase_migrate.cells.ranges import KeyRange, TimeRange
+from airflow_provider_hbase_migrate.cells.ranges import KeyRange, TimeRange, time_text
 from airflow_provider_hbase_migrate.jobs.checkpoints import now_ms
 from airflow_provider_hbase_migrate.jobs.copy.selection import Selection
 from airflow_provider_hbase_migrate.jobs.run import Run
-from airflow_provider_hbase_migrate.jobs.spec import Report, time_text
+from airflow_provider_hbase_migrate.jobs.spec import Report
 from airflow_provider_hbase_migrate.jobs.sync.spec import SyncSpec
 from airflow_provider_hbase_migrate.jobs.sync.watermark import Watermark
 from airflow_provider_hbase_migrate.jobs.throttle import ReadLimit

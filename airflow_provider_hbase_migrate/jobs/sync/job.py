@@ -4,11 +4,11 @@ import logging
 import time
 from datetime import timedelta
 
-from airflow_provider_hbase_migrate.cells.ranges import ALL_TIME
+from airflow_provider_hbase_migrate.cells.ranges import ALL_TIME, time_text
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.runner import run_job
-from airflow_provider_hbase_migrate.jobs.spec import Report, Window, time_text
+from airflow_provider_hbase_migrate.jobs.spec import Report, Window
 from airflow_provider_hbase_migrate.jobs.sync.follower import Follower
 from airflow_provider_hbase_migrate.jobs.sync.spec import SyncSpec
 from airflow_provider_hbase_migrate.jobs.sync.watermark import Watermark
