@@ -74,14 +74,16 @@ class Client:
         finally:
             self._idle.append(link)
 
-    def call_on(self, link: Link, doing: str, method: str, *arguments: Any, service: Any = None) -> Any:
+    def call_on(
+        self, link: Link, doing: str, method: str, *arguments: Any, service: Any = None, in_bulk: bool = False
+    ) -> Any:
         service = service or self._service
         request = encode_call(service, method, *arguments)
         if self._endpoint.serverless and len(request) > LARGEST_REQUEST:
             raise UnsupportedError(f"Cannot {doing}: a cell is larger than a hosted endpoint's 2 MB for a request.")
         try:
             with link.wire.guarded():
-                outcome = decode_reply(service, method, link.exchange(request))
+                outcome = decode_reply(service, method, link.exchange(request), in_bulk)
         except BrokenError as error:
             if self.address.transport != "framed" or len(request) <= LARGEST_REQUEST:
                 raise

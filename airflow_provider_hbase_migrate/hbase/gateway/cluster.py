@@ -12,6 +12,7 @@ from airflow_provider_hbase_migrate.hbase.cluster import Blocks, Cluster
 from airflow_provider_hbase_migrate.hbase.endpoint import Endpoint
 from airflow_provider_hbase_migrate.hbase.gateway.client import Client, UnknownCallError
 from airflow_provider_hbase_migrate.hbase.gateway.failures import UnexplainedError
+from airflow_provider_hbase_migrate.hbase.gateway.links import Link
 from airflow_provider_hbase_migrate.hbase.gateway.pages import MOST_RESULTS, Pages
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.hbase.schema import Region
@@ -24,8 +25,8 @@ _ROWS_PER_GET = 100
 
 class GatewayCluster(Cluster):
     service: ClassVar[Any]
-    scanner_methods: ClassVar[tuple[str, str, str]]
-    """Open, fetch and close."""
+    scanner_methods: ClassVar[tuple[str, str]]
+    """Open and close."""
 
     def __init__(self, endpoint: Endpoint, stop: Stop) -> None:
         super().__init__(endpoint, stop)
@@ -52,10 +53,11 @@ class GatewayCluster(Cluster):
     def _scanner_arguments(self, scan: Scan) -> tuple[Any, ...]: ...
 
     @abstractmethod
-    def _get(self, scan: Scan, rows: Sequence[bytes]) -> list[Any]: ...
+    def _fetch(self, link: Link, scan: Scan, scanner: int, count: int) -> tuple[int, Cells]:
+        """How many results came, and their cells."""
 
     @abstractmethod
-    def _cells(self, scan: Scan, results: list[Any]) -> Cells: ...
+    def _get(self, scan: Scan, rows: Sequence[bytes]) -> Cells: ...
 
     def _ask(self, doing: str, method: str, *arguments: Any) -> Any:
         return self.patiently(lambda: self._client.call(doing, method, *arguments))
@@ -79,15 +81,13 @@ class GatewayCluster(Cluster):
             raise
 
     def _read_range(self, scan: Scan) -> Blocks:
-        opening, fetching, closing = self.scanner_methods
+        opening, closing = self.scanner_methods
         doing, pages = f"read table {scan.table}", Pages(results_wanted(scan))
         with self._client.link() as link:
             scanner = self._client.call_on(link, doing, opening, scan.table, *self._scanner_arguments(scan))
             try:
-                while results := self._client.call_on(link, doing, fetching, scanner, pages.size):
-                    cells = pages.note(len(results), self._cells(scan, results))
-                    del results
-                    yield cells
+                while (page := self._fetch(link, scan, scanner, pages.size))[0]:
+                    yield pages.note(*page)
             finally:
                 self._client.release(link, closing, scanner)
 
@@ -95,8 +95,8 @@ class GatewayCluster(Cluster):
         rows, pages = [row for row in rows if row in scan.keys], Pages(_ROWS_PER_GET)
         while rows:
             page, rows = rows[: pages.size], rows[pages.size :]
-            found = [result for result in self._get(scan, page) if result.row]
-            yield pages.note(len(found) or len(page), self._cells(scan, found))
+            cells = self._get(scan, page)
+            yield pages.note(len(cells.row_starts) or len(page), cells)
 
 
 def results_wanted(scan: Scan) -> int:

@@ -13,6 +13,7 @@ from thriftpy2.transport.memory import TCyMemoryBuffer
 from airflow_provider_hbase_migrate.hbase.gateway.links import Read
 
 _BUFFER_SIZE = 1 << 18
+_HEAD_SIZE = 15  # version, length of the name, sequence number, head of the result's field
 
 
 def encode_call(service: Any, method: str, *arguments: Any) -> bytes:
@@ -22,10 +23,20 @@ def encode_call(service: Any, method: str, *arguments: Any) -> bytes:
     return protocol.trans.getvalue()
 
 
-def decode_reply(service: Any, method: str, read: Read) -> Any:
-    """The method's result, or the exception that the gateway sent. Strings stay bytes."""
+def decode_reply(service: Any, method: str, read: Read, in_bulk: bool = False) -> Any:
+    """The method's result, or the exception that the gateway sent. Strings stay bytes.
+
+    `in_bulk` only checks the result and finds its end, and gives it as it is encoded.
+    """
+    pieces: list[bytes] = []
+
+    def record(size: int) -> bytes:
+        pieces.append(read(size))
+        return pieces[-1]
+
+    result = getattr(service, f"{method}_result")
     # Unlike the memory transport, which goes on with zeros, this one notices a reply that ends early.
-    transport = TCyBufferedTransport(SimpleNamespace(read=read), _BUFFER_SIZE)
+    transport = TCyBufferedTransport(SimpleNamespace(read=record if in_bulk else read), _BUFFER_SIZE)
     protocol = TCyBinaryProtocol(transport, decode_response=False)
     try:
         name, kind, _ = protocol.read_message_begin()
@@ -33,18 +44,25 @@ def decode_reply(service: Any, method: str, read: Read) -> Any:
             return protocol.read_struct(TApplicationException())
         if (name, kind) != (method, TMessageType.REPLY):
             raise ConnectionError("it answered another call")
-        reply = protocol.read_struct(_light(getattr(service, f"{method}_result"))())
+        reply = protocol.read_struct((_only_errors if in_bulk else _light)(result)())
     except (ProtocolError, TTransportException, RecursionError, SystemError, MemoryError, TypeError):
         raise ConnectionError("its reply is not a whole Thrift message") from None
     outcome = next(iter(vars(reply).values()), None)
+    if outcome is None and in_bulk:
+        return b"".join(pieces)[_HEAD_SIZE + len(method) :]
     if outcome is None and hasattr(reply, "success"):
         raise ConnectionError("its reply holds no result")
     return outcome
 
 
 @cache
+def _only_errors(result: Any) -> Any:
+    return type(result.__name__, (), {"thrift_spec": {key: field for key, field in result.thrift_spec.items() if key}})
+
+
+@cache
 def _light(spec: Any) -> Any:
-    """The same structs without `__init__`, which would run once a cell and take most of the time."""
+    """The same structs without `__init__`, which would run once a cell."""
     if isinstance(spec, tuple):
         return tuple(map(_light, spec))
     if not isinstance(spec, type) or not issubclass(spec, TPayload) or issubclass(spec, Exception):

@@ -15,10 +15,11 @@ from airflow_provider_hbase_migrate.hbase.endpoint import Endpoint
 from airflow_provider_hbase_migrate.hbase.gateway.address import Address
 from airflow_provider_hbase_migrate.hbase.gateway.client import Client
 from airflow_provider_hbase_migrate.hbase.gateway.cluster import KEYS_ONLY, GatewayCluster, regions_from, results_wanted
+from airflow_provider_hbase_migrate.hbase.gateway.links import Link
 from airflow_provider_hbase_migrate.hbase.gateway.pages import CELLS_PER_RESULT, FRAMED_BATCH_BYTES, batches
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.hbase.schema import Family, Region, Table
-from airflow_provider_hbase_migrate.hbase.thrift1.cells import from_results, to_mutations
+from airflow_provider_hbase_migrate.hbase.thrift1.cells import from_page, from_rows, to_mutations
 from airflow_provider_hbase_migrate.hbase.thrift1.idl import UncachedScan, idl
 from airflow_provider_hbase_migrate.stop import Stop
 
@@ -28,7 +29,7 @@ _SETTINGS = ("VERSIONS", "TTL", "COMPRESSION", "BLOOMFILTER", "IN_MEMORY", "BLOC
 
 class Thrift1Cluster(GatewayCluster):
     service = idl.Hbase
-    scanner_methods = ("scannerOpenWithScan", "scannerGetList", "scannerClose")
+    scanner_methods = ("scannerOpenWithScan", "scannerClose")
 
     @property
     def abilities(self) -> Abilities:
@@ -92,13 +93,13 @@ class Thrift1Cluster(GatewayCluster):
         )
         return asked, {}
 
-    def _get(self, scan: Scan, rows: Sequence[bytes]) -> list[Any]:
-        arguments = (scan.table, rows, _columns(scan), scan.times.end, {})
-        return self._client.call(f"read table {scan.table}", "getRowsWithColumnsTs", *arguments)
+    def _fetch(self, link: Link, scan: Scan, scanner: int, count: int) -> tuple[int, Cells]:
+        doing = f"read table {scan.table}"
+        return from_page(self._client.call_on(link, doing, "scannerGetList", scanner, count, in_bulk=True))
 
-    def _cells(self, scan: Scan, results: list[Any]) -> Cells:
-        cells = from_results(results)
-        return cells if scan.rows is None else cells.sorted()
+    def _get(self, scan: Scan, rows: Sequence[bytes]) -> Cells:
+        arguments = (scan.table, rows, _columns(scan), scan.times.end, {})
+        return from_rows(self._client.call(f"read table {scan.table}", "getRowsWithColumnsTs", *arguments))
 
 
 def happybase_connection(endpoint: Endpoint) -> happybase.Connection:

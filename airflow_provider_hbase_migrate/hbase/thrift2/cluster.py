@@ -24,6 +24,7 @@ from airflow_provider_hbase_migrate.hbase.cluster import Abilities, Blocks
 from airflow_provider_hbase_migrate.hbase.gateway.client import UnknownCallError
 from airflow_provider_hbase_migrate.hbase.gateway.cluster import KEYS_ONLY, GatewayCluster, regions_from, results_wanted
 from airflow_provider_hbase_migrate.hbase.gateway.failures import CrashError, DeclinedError, UnexplainedError
+from airflow_provider_hbase_migrate.hbase.gateway.links import Link
 from airflow_provider_hbase_migrate.hbase.gateway.pages import CELLS_PER_RESULT, FRAMED_BATCH_BYTES, Pages, batches
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.hbase.schema import Family, Region, Table, split_name, table_name
@@ -38,7 +39,7 @@ _USUAL_LARGEST_CELL = 10 << 20
 
 class Thrift2Cluster(GatewayCluster):
     service = idl.Gateway
-    scanner_methods = ("openScanner", "getScannerRows", "closeScanner")
+    scanner_methods = ("openScanner", "closeScanner")
 
     @cached_property
     def abilities(self) -> Abilities:
@@ -184,7 +185,7 @@ class Thrift2Cluster(GatewayCluster):
                 continue
             if not results:
                 return
-            cells, asked.start = pages.note(len(results), self._cells(scan, results)), after(results[-1].row)
+            cells, asked.start = pages.note(len(results), from_results(results, scan.raw)), after(results[-1].row)
             del results
             yield cells
             if not asked.start or asked.start not in scan.keys:
@@ -194,12 +195,14 @@ class Thrift2Cluster(GatewayCluster):
         asked = idl.Scan(scan.keys.start, scan.keys.end, caching=results_wanted(scan), batch=CELLS_PER_RESULT)
         return (_request(asked, scan),)
 
-    def _get(self, scan: Scan, rows: Sequence[bytes]) -> list[Any]:
-        gets = [_request(idl.Get(row), scan) for row in rows]
-        return self._client.call(f"read table {scan.table}", "getMultiple", scan.table, gets)
+    def _fetch(self, link: Link, scan: Scan, scanner: int, count: int) -> tuple[int, Cells]:
+        results = self._client.call_on(link, f"read table {scan.table}", "getScannerRows", scanner, count)
+        return len(results), from_results(results, scan.raw)
 
-    def _cells(self, scan: Scan, results: list[Any]) -> Cells:
-        return from_results(results, scan.raw)
+    def _get(self, scan: Scan, rows: Sequence[bytes]) -> Cells:
+        gets = [_request(idl.Get(row), scan) for row in rows]
+        results = self._client.call(f"read table {scan.table}", "getMultiple", scan.table, gets)
+        return from_results([result for result in results if result.row], scan.raw)
 
 
 def _request(asked: Any, scan: Scan) -> Any:

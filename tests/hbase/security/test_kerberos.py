@@ -10,6 +10,8 @@ import pytest
 
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.errors import AccessError, ConfigError, StoppedError
+from airflow_provider_hbase_migrate.hbase.hfile import HFileWriter
+from airflow_provider_hbase_migrate.jobs.copy.spec import CopySpec
 from airflow_provider_hbase_migrate.sandbox import Sandbox
 from airflow_provider_hbase_migrate.sandbox.downloads import install
 from airflow_provider_hbase_migrate.sandbox.layout import REALM
@@ -17,7 +19,7 @@ from airflow_provider_hbase_migrate.sandbox.process import LOOPBACK
 from airflow_provider_hbase_migrate.sandbox.security import kadmin
 from tests.support.clusters import open_cluster, read
 from tests.support.java import PUT, Java
-from tests.support.jobs import sandbox_connections
+from tests.support.jobs import make_run, sandbox_connections
 
 pytestmark = pytest.mark.slow
 
@@ -45,10 +47,10 @@ def connection(request, sandbox, java):
     return sandbox_connections(sandbox)[request.param]
 
 
-def add_user(sandbox, java, name, *options):
+def add_user(sandbox, java, name, *options, actions="R"):
     kadmin(sandbox.layout, "add_principal", "-randkey", *options, name)
     kadmin(sandbox.layout, "ktadd", "-k", str(sandbox.layout.keytab(name)), name)
-    java.grant("orders", name, "R")
+    java.grant("orders", name, actions)
     time.sleep(1)  # permissions spread through ZooKeeper
     return sandbox.layout.kerberos_extra(name)
 
@@ -67,6 +69,29 @@ def test_a_denied_permission_names_user_table_and_action(sandbox, connection):
             with pytest.raises(AccessError) as caught:
                 call()
             assert all(word in str(caught.value).lower() for word in ("guest", "orders", action))
+
+
+def test_the_documented_grants_are_enough_for_a_copy(sandbox, java):
+    login = add_user(sandbox, java, "copier", actions="RC")
+    java.create_table("copy")
+    java.grant("copy", "copier", "RWC")
+    time.sleep(1)
+    native = sandbox_connections(sandbox)["hbase_default"]
+    run = make_run(sandbox, replace(native, id="copier", extra=login))
+    CopySpec.parse(source_conn_id="copier", target_conn_id="copier", table="orders", target_table="copy").execute(run)
+    assert java.scan("copy") == CELLS
+
+
+def test_bulk_load(sandbox, java, tmp_path):
+    java.create_table("loaded")
+    with open(tmp_path / "hfile", "wb") as file:
+        writer = HFileWriter(file.write)
+        writer.write(Cells.from_tuples(CELLS))
+        writer.close()
+    (tmp_path / "hfile").chmod(0o666)  # HBase checks the access of its own Kerberos user
+    with open_cluster(sandbox_connections(sandbox)["hbase_default"]) as cluster:
+        assert cluster.bulk_load("loaded", b"k", [(b"d", (tmp_path / "hfile").as_uri())])
+    assert java.scan("loaded") == CELLS
 
 
 def test_protection_is_a_minimum(connection):
