@@ -43,6 +43,8 @@ def remote_error(class_name: bytes, trace: bytes, do_not_retry: bool | None = No
     text = trace.decode(errors="replace").split("\n\tat ")[0].replace(f"{qualified}: ", "").strip()[:1000]
     terminal = name == "DoNotRetryIOException" if do_not_retry is None else do_not_retry
     kind = _BY_NAME.get(name, TerminalError if terminal else TransientError)
+    if name == "SnapshotCreationException" and "already running" in text:
+        kind = BusyError
     message = f"HBase answered {name}: {text}"
     if kind is BusyError:
         waits = _WAIT.findall(text.partition("- wait ")[2])

@@ -434,6 +434,16 @@ class Snapshots(_message.Message):
     snapshots: _containers.RepeatedCompositeFieldContainer[Snapshot]
     def __init__(self, snapshots: _Optional[_Iterable[_Union[Snapshot, _Mapping]]] = ...) -> None: ...
 
+class CloneRequest(_message.Message):
+    __slots__ = ("snapshot", "nonce_group", "nonce")
+    SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    NONCE_GROUP_FIELD_NUMBER: _ClassVar[int]
+    NONCE_FIELD_NUMBER: _ClassVar[int]
+    snapshot: Snapshot
+    nonce_group: int
+    nonce: int
+    def __init__(self, snapshot: _Optional[_Union[Snapshot, _Mapping]] = ..., nonce_group: _Optional[int] = ..., nonce: _Optional[int] = ...) -> None: ...
+
 class ClusterStatusRequest(_message.Message):
     __slots__ = ("options",)
     OPTIONS_FIELD_NUMBER: _ClassVar[int]

@@ -81,15 +81,18 @@ class Master:
         return [snapshot.name for snapshot in self._call("GetCompletedSnapshots", pb.Empty(), pb.Snapshots).snapshots]
 
     def take_snapshot(self, table: str, snapshot: str) -> None:
+        if snapshot in self.snapshots():
+            raise ConflictError(f"Snapshot {snapshot} exists already.")
         request = _snapshot(snapshot, table)
-        self._call("Snapshot", request, pb.Empty)
+        with suppress(ConflictError):  # our own request came first, and its reply was lost
+            self._call("Snapshot", request, pb.Empty)
         self._await("the snapshot", lambda: self._call("IsSnapshotDone", request, pb.Answer).yes)
 
     def clone_snapshot(self, snapshot: str, table: str) -> None:
         if self.find(table):  # the same call would roll an existing table back
             raise ConflictError(f"Table {table} exists, so snapshot {snapshot} cannot be cloned to it.")
         request = _snapshot(snapshot, table)
-        if not self._procedure("RestoreSnapshot", request):
+        if not self._procedure("RestoreSnapshot", pb.CloneRequest(snapshot=request.snapshots[0], **_nonce())):
             self._await("the clone", lambda: self._call("IsRestoreSnapshotDone", request, pb.Answer).yes)
 
     def delete_snapshot(self, snapshot: str) -> None:
