@@ -4,12 +4,15 @@ import hashlib
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
+from airflow_provider_hbase_migrate.errors import DataError
 from airflow_provider_hbase_migrate.jobs.job import Details, Job, Piece, Plan
 from airflow_provider_hbase_migrate.model import Model
 
 LIFETIME = timedelta(days=2)
+
+M = TypeVar("M", bound=Model)
 
 
 def now_ms() -> int:
@@ -31,38 +34,30 @@ class Checkpoints:
         self.store = job.checkpoint_store()
 
     def load_plan(self) -> Plan | None:
-        plan = self._stored_plan()
+        plan = self._read("plan", Plan)
         return plan if plan and plan.report is None else None
 
     def load_report(self) -> Details | None:
         """Of a job that was committed lately. Finishes what `conclude` began."""
-        plan = self._stored_plan()
+        plan = self._read("plan", Plan)
         if plan is None or plan.report is None or now_ms() - plan.began > LIFETIME.total_seconds() * 1000:
             return None
         self.drop_parts(plan)
         return plan.report
 
-    def _stored_plan(self) -> Plan | None:
-        data = self.store.read(self._name("plan")) if self.store is not None else None
-        return None if data is None else Plan.load(data, f"Checkpoint {self._name('plan')}")
-
     def save_plan(self, plan: Plan) -> None:
-        if self.store is not None:
-            self.store.write(self._name("plan"), plan.model_dump_json().encode())
+        self._write("plan", plan)
 
     def load_parts(self, plan: Plan, numbers: list[int] | range) -> dict[int, PartRecord]:
         def load(number: int) -> PartRecord:
-            data = self.store.read(self._name(number)) if self.store is not None else None
-            record = data and PartRecord.load(data, f"Checkpoint {self._name(number)}")
+            record = self._read(number, PartRecord)
             return record if record and record.plan_id == plan.id else PartRecord(plan_id=plan.id, saved=plan.began)
 
         with ThreadPoolExecutor(8) as pool:
             return dict(zip(numbers, pool.map(load, numbers), strict=True))
 
     def save_part(self, plan: Plan, number: int, pieces: list[Piece]) -> None:
-        if self.store is not None:
-            record = PartRecord(plan_id=plan.id, saved=now_ms(), pieces=tuple(pieces))
-            self.store.write(self._name(number), record.model_dump_json().encode())
+        self._write(number, PartRecord(plan_id=plan.id, saved=now_ms(), pieces=tuple(pieces)))
 
     def conclude(self, plan: Plan, report: Details) -> None:
         """Put the report in the plan's place, so that a failure from here on does not make a retry start afresh."""
@@ -82,5 +77,22 @@ class Checkpoints:
         if self.store is not None:
             self.store.delete([self._name(number) for number in range(len(plan.parts))])
 
+    def _read(self, item: str | int, kind: type[M]) -> M | None:
+        if self.store is None or (data := self.store.read(self._name(item))) is None:
+            return None
+        content = data[len(_sealed(b"")) - 1 : -1]
+        if data != _sealed(content):
+            raise DataError(f"Checkpoint {self._name(item)} is damaged. Delete it, or start a new run.")
+        return kind.load(content, f"Checkpoint {self._name(item)}")
+
+    def _write(self, item: str | int, content: Model) -> None:
+        if self.store is not None:
+            self.store.write(self._name(item), _sealed(content.model_dump_json().encode()))
+
     def _name(self, item: str | int) -> str:
         return f"{self.key}/{item}.json"
+
+
+def _sealed(content: bytes) -> bytes:
+    """With a checksum, since a changed key or count would still parse, and jobs trust their own details."""
+    return b'{"checksum":"%s","content":%s}' % (hashlib.sha256(content).hexdigest().encode(), content)

@@ -1,18 +1,22 @@
 """Which server has which rows, from hbase:meta."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, KeyRange, covers
-from airflow_provider_hbase_migrate.errors import BusyError, NotFoundError, TransientError
+from airflow_provider_hbase_migrate.cells.text import escape
+from airflow_provider_hbase_migrate.errors import BusyError, DataError, NotFoundError, TransientError
 from airflow_provider_hbase_migrate.hbase.native import hbase_pb2 as pb
 from airflow_provider_hbase_migrate.hbase.native.rpc import Pool, parse
 from airflow_provider_hbase_migrate.hbase.native.scanner import Location, scan_region
+from airflow_provider_hbase_migrate.hbase.native.transport import Address
 from airflow_provider_hbase_migrate.hbase.native.zookeeper import ZooKeeper
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 
 _META_REGION = b"hbase:meta,,1"
+_SERVER = re.compile(rb"([!-~]{1,255}):([0-9]{1,5})")
 _META_COLUMNS = ((b"info", b"regioninfo"), (b"info", b"server"))
 
 
@@ -70,5 +74,12 @@ def _location(name: bytes, columns: dict[bytes, bytes]) -> Location | None:
     info = parse(columns[b"regioninfo"].removeprefix(b"PBUF"), pb.RegionInfo)
     if info.split or info.offline:
         return None
-    host, _, port = columns.get(b"server", b"").decode().rpartition(":")
-    return Location(name, KeyRange(info.start_key, info.end_key), (host.strip("[]"), int(port)) if host else None)
+    return Location(name, KeyRange(info.start_key, info.end_key), _address(columns.get(b"server")))
+
+
+def _address(server: bytes | None) -> Address | None:
+    if not server:
+        return None
+    if not (parts := _SERVER.fullmatch(server)) or not 0 < int(parts[2]) < 2**16:
+        raise DataError(f"hbase:meta is damaged: it has a region on '{escape(server[:100])}', which is no host:port.")
+    return parts[1].decode().strip("[]"), int(parts[2])
