@@ -55,7 +55,9 @@ def mysql():
         yield server
 
 
-@pytest.fixture(params=["psycopg", "psycopg2", "pymysql", "mysql-connector-python"])
+@pytest.fixture(
+    params=["psycopg", "psycopg2", "pymysql", pytest.param("mysql-connector-python", marks=pytest.mark.slow)]
+)
 def database(request, monkeypatch):
     server = request.getfixturevalue("mysql" if "mysql" in request.param else "postgres")
     extra = {"client": request.param} if "connector" in request.param else {}

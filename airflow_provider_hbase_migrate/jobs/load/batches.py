@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from airflow_provider_hbase_migrate.errors import ConfigError, DataError
 
-BATCH_BYTES = 4 << 20
+BATCH_BYTES = 2 << 20
 SPARSE = b"hbase_migrate.sparse"
 """In a schema's metadata: a field that the batch lacks is null."""
 HELD = b"hbase_migrate.held"

@@ -98,7 +98,8 @@ class LoadJob(Job[ImportSpec]):
 
     def _blocks(self, part: Part, outcome: Details) -> Generator[Cells, None, None]:
         stamp = self._stamp(part)
-        return prefetched(lambda: self._origin.cells(part, stamp, outcome), self.run.stop, self._context.copy())
+        read = partial(self._origin.cells, part, stamp, outcome)
+        yield from prefetched(read, self.run.stop, self._context.copy()) if self._origin.read_ahead else read()
 
     def _stamp(self, part: Part) -> Stamp:
         version = self.spec.version

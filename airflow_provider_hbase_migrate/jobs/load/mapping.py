@@ -50,11 +50,9 @@ class Mapper:
         self.rows += batch.num_rows
         return cells
 
-    def check(self, schema: pa.Schema) -> None:
-        """Name a field that batches of this schema lack."""
-        _Conversion(
-            self, pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
-        ).cells(0)
+    def check(self, empty: pa.RecordBatch) -> None:
+        """Name a field that batches like this one lack."""
+        _Conversion(self, empty).cells(0)
 
     def outcome(self) -> dict[str, Any]:
         absent = [str(cell) for cell in self.layout.cells if self.rows and cell not in self.found]

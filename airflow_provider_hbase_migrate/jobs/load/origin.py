@@ -35,6 +35,9 @@ class Survey:
 
 
 class Origin(ABC):
+    read_ahead = True
+    """Whether each part is read on a thread of its own."""
+
     @abstractmethod
     def survey(self) -> Survey: ...
 

@@ -35,8 +35,9 @@ from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.writing.preflight import Volume
 
 PART_BYTES = 128 << 20
-_READ_BYTES = 32 << 20  # shared by a file's columns
+_READ_BYTES = 8 << 20  # shared by a file's columns
 _BYTES_PER_CELL = 40  # lengths, timestamp and a typical key
+_SAMPLE_ROWS = 16
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -65,6 +66,8 @@ class _File:
 
 
 class ParquetFiles(Origin):
+    read_ahead = False  # its reads end on a stop, and its parts overlap already
+
     def __init__(self, run: Run, uri: str, spec: ImportSpec) -> None:
         self._run, self._uri, self._spec = run, uri, spec
         self._layout = spec.layout() if spec.describes_layout else None
@@ -134,7 +137,7 @@ class ParquetFiles(Origin):
         with self._open(name) as file:
             schema, metadata = file.schema_arrow, file.metadata
             if mapper := self._mapper(name, schema):
-                mapper.check(self._with_partition(name, schema.empty_table()).schema)
+                mapper.check(self._with_partition(name, _no_rows(schema)))
                 families = [Family(name=family) for family in mapper.layout.families]
                 width = len(schema) - 1 if mapper.layout.family else len(mapper.layout.cells)
             else:
@@ -162,9 +165,14 @@ class ParquetFiles(Origin):
         if self._layout and not self._layout.family:
             wanted = {name.casefold() for name in self._layout.fields}
             names = [name for name in names if name.casefold() in wanted]
+        # The footer's sizes count a repeated value once, however large it is.
+        sample = next(file.iter_batches(_SAMPLE_ROWS, stretch.groups, names, use_threads=False), None)
+        if sample is None:
+            return
+        most = rows_per_batch(sample.nbytes, sample.num_rows, len(names))
         for number in stretch.groups:
             group = file.metadata.row_group(number)
-            rows = rows_per_batch(group.total_byte_size, group.num_rows, len(names))
+            rows = min(most, rows_per_batch(group.total_byte_size, group.num_rows, len(names)))
             for batch in file.iter_batches(rows, [number], names, use_threads=False):
                 yield self._with_partition(stretch.name, batch)
 
@@ -177,6 +185,10 @@ class ParquetFiles(Origin):
                 picks = to_arrow(np.zeros(len(batch), np.int8), np.full(len(batch), text != _HIVE_NULL))
                 batch = batch.append_column(field, binary_from([unquote(text).encode()]).view(pa.string()).take(picks))
         return batch
+
+
+def _no_rows(schema: pa.Schema) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
 def _stretches(name: str, metadata: pq.FileMetaData) -> Iterator[_Stretch]:

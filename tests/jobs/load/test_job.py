@@ -16,6 +16,7 @@ from airflow_provider_hbase_migrate.errors import (
 from airflow_provider_hbase_migrate.jobs.export.spec import ExportSpec
 from airflow_provider_hbase_migrate.jobs.load import parquet
 from airflow_provider_hbase_migrate.jobs.load.spec import LoadSpec
+from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.runner import run_job
 from airflow_provider_hbase_migrate.jobs.spec import Window
 from tests.support.java import DELETE, DELETE_COLUMN, DELETE_FAMILY, PUT
@@ -193,6 +194,16 @@ def test_a_folder_of_files(java, table_name, load, tmp_path, monkeypatch):
     found = {row: value for row, _, _, value in values(java, table_name)}
     assert found == {b"a/b#1": b"f", b"eu#1": b"d", b"eu#2": b"later", b"eu#3": b"c", b"eu#4": b"e"}
     assert load(source=f"{tmp_path}/shop=eu/b.parquet", row_key="id", family="d")["rows"] == 1
+
+
+def test_large_repeated_values_come_in_small_blocks(tmp_path):
+    blobs = pa.DictionaryArray.from_arrays([0] * 300, [b"x" * 100_000])
+    pq.write_table(pa.table({"id": range(300), "v": blobs}), tmp_path / "a.parquet", store_schema=False)
+    write(tmp_path / "empty.parquet", id=pa.array([], pa.int64()), v=pa.array([], pa.binary()))
+    spec = LoadSpec.parse(table="t", row_key="id", family="d")
+    files = parquet.ParquetFiles(Run("k", {}.get), str(tmp_path), spec)
+    sizes = [cells.nbytes for part in files.survey().parts for cells in files.cells(part, lambda: 1, {})]
+    assert max(sizes) < 5_000_000 < 30_000_000 < sum(sizes)
 
 
 def test_wrong_files_are_named_before_anything_is_written(java, table_name, load, tmp_path):
