@@ -28,7 +28,7 @@ _REQUEST_OPERATIONS = 5000  # HBase warns about more, and can be set to refuse t
 _STEPS = (0.05, 0.09, 0.18, 0.27)
 _LARGEST_ROW_SHARE = 0.09
 _LEAST_ROW_BYTES = 16 * 2**10
-_PORTION_SECONDS = 0.5
+_PORTION_SECONDS = 0.54  # whole steps, so that no odd request leaves room unused
 _FIRST_CHECKPOINT_SECONDS, _LAST_CHECKPOINT_SECONDS = 2.0, 300.0
 
 

@@ -188,8 +188,8 @@ def test_idle_sockets_may_drop_while_the_throttle_pauses(pair, serverless):
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["hbase_default", "hbase_thrift2"])
 def test_a_real_quota_slows_the_copy(pair, java, target, caplog):
-    pair.create(numbered(3000, b"x" * 1000), target=[], splits=QUARTERS)
-    java.set_quota(pair.target, 500_000, kind="WRITE_SIZE")
+    pair.create(numbered(1000, b"x" * 1000), target=[], splits=QUARTERS)
+    java.set_quota(pair.target, 150_000, kind="WRITE_SIZE")
     time.sleep(3)  # for the region server to refresh its quotas
     connection = sandbox_connections(pair.sandbox)[target]
     try:
