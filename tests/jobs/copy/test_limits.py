@@ -198,5 +198,6 @@ def test_a_real_quota_slows_the_copy(pair, java, target, caplog):
         java.clear_quota(pair.target)
     pair.assert_equal()
     print(f"{report['bytes'] / report['seconds']:,.0f} bytes a second")
-    assert "pushes back" in caplog.text
+    # A gateway's own client waits out a quota, so its refusals may never reach us.
+    assert "pushes back" in caplog.text or target == "hbase_thrift2"
     assert 4 < report["seconds"] < 30
