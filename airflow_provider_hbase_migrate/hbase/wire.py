@@ -34,6 +34,8 @@ class SilenceError(BrokenError):
 class Wire:
     """For one thread at a time. Send and receive inside `with wire.guarded():`."""
 
+    socket: socket.socket
+
     def __init__(self, host: str, port: int, timeout: float, stop: Stop) -> None:
         self.host, self.port, self.stop = host, port, stop
         self._timeout = timeout

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from thriftpy2.protocol.cybin import ProtocolError, TCyBinaryProtocol
-from thriftpy2.thrift import TApplicationException, TMessageType, TPayload
+from thriftpy2.thrift import TApplicationException, TMessageType
 from thriftpy2.transport import TTransportException
 from thriftpy2.transport.buffered import TCyBufferedTransport
 from thriftpy2.transport.memory import TCyMemoryBuffer
@@ -65,7 +65,7 @@ def _light(spec: Any) -> Any:
     """The same structs without `__init__`, which would run once a cell."""
     if isinstance(spec, tuple):
         return tuple(map(_light, spec))
-    if not isinstance(spec, type) or not issubclass(spec, TPayload) or issubclass(spec, Exception):
+    if not hasattr(spec, "thrift_spec") or issubclass(spec, Exception):
         return spec
     fields = {number: _light(field) for number, field in spec.thrift_spec.items()}
     return type(spec.__name__, (), {"thrift_spec": fields} | {field[1]: None for field in fields.values()})

@@ -74,9 +74,10 @@ def _damaged() -> DataError:
 def from_rows(results: list[Any]) -> Cells:
     """The reply to a get, which has a map of columns in an order that is not HBase's."""
     return Cells.from_tuples(
-        (result.row, *name.partition(b":")[::2], cell.timestamp, CellType.Put, cell.value)
+        (result.row, family, qualifier, cell.timestamp, CellType.Put, cell.value)
         for result in results
         for name, cell in result.columns.items()
+        for family, _, qualifier in [name.partition(b":")]
     ).sorted()
 
 

@@ -98,8 +98,8 @@ class Thrift1Cluster(GatewayCluster):
         return from_page(self._client.call_on(link, doing, "scannerGetList", scanner, count, in_bulk=True))
 
     def _get(self, scan: Scan, rows: Sequence[bytes]) -> Cells:
-        arguments = (scan.table, rows, _columns(scan), scan.times.end, {})
-        return from_rows(self._client.call(f"read table {scan.table}", "getRowsWithColumnsTs", *arguments))
+        arguments = (scan.table, rows, _columns(scan), scan.times.end)
+        return from_rows(self._client.call(f"read table {scan.table}", "getRowsWithColumnsTs", *arguments, {}))
 
 
 def happybase_connection(endpoint: Endpoint) -> happybase.Connection:

@@ -25,6 +25,7 @@ OTHER_CLUSTERS = {
 }
 SITES = [
     *(f"2.6-{route}" for route in ("native", "thrift2", "framed", "http", "serverless", "thrift")),
+    pytest.param("2.6-framed1", marks=pytest.mark.slow),
     *(
         pytest.param(f"{kind}-{route}", marks=pytest.mark.slow)
         for kind, (_, routes) in OTHER_CLUSTERS.items()
@@ -93,6 +94,11 @@ def site(request, other_cluster):
         elif route in ("framed", "http"):
             extra = {"protocol": "thrift2", "transport": route}
             connection = replace(connections["hbase_thrift2"], port=fixture(f"{route}_gateway_port"), extra=extra)
+        elif route == "framed1":
+            route, port = "thrift", cleanup.enter_context(sandbox.start_gateway("thrift", args=["-hsha"]))
+            connection = replace(
+                connections["hbase_thrift"], port=port, extra={"protocol": route, "transport": "framed"}
+            )
         else:
             connection = connections["hbase_default" if route == "native" else f"hbase_{route}"]
         yield Site(kind, route, java, connection)
