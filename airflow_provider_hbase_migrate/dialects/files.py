@@ -106,6 +106,8 @@ class Settings(BaseModel):
             path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
             cause = "this is required." if first["type"] == "missing" else first["msg"].removeprefix("Value error, ")
             raise ConfigError(f"{where}{path and ', at '}{path.removeprefix('.')}: {cause}") from None
+        except UnicodeError:
+            raise ConfigError(f"{where}: a \\u escape is half of a pair, and so no character.") from None
         except ConfigError as error:
             raise ConfigError(f"{where}: {error}") from None
 

@@ -67,6 +67,7 @@ def test_times_need_a_zone():
         ('t {"startTs": "20200101000000", "endTs": "20190101000000"}', "startTs must come before"),
         ('t {"startKey": "z", "endKey": "a"}', "startKey must come before"),
         (r't {"startKey": "a\\q"}', "backslash"),
+        (r't {"ta\ud800b": 1}', "half of a pair"),
         ('t {"startKey": 5}', "startKey: .*string"),
         ('t {"mergeInterval": 86400000}', "'mergeInterval' is not supported.*incremental=True"),
         ("t {'cols': []}", "column 4: not valid JSON"),

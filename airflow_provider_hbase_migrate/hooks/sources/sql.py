@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from importlib import import_module
 from importlib.util import find_spec
@@ -20,6 +20,8 @@ from airflow_provider_hbase_migrate.jobs.spec import Window
 from airflow_provider_hbase_migrate.stop import Stop
 
 Parameters = Mapping[str, Any] | Sequence[Any] | None
+Convert = Callable[[Iterable[str], Iterable[Sequence[Any]]], pa.RecordBatch]
+"""Makes a batch of names and columns of Python values."""
 
 _BOUND = re.compile(r"window_(start|end)(_ms)?")
 _PLACEHOLDER = re.compile(rf"(?:%\(|(?<!:)[:@$])({_BOUND.pattern})\b")
@@ -61,7 +63,7 @@ class Query:
                 "WHERE updated >= %(window_start)s AND updated < %(window_end)s."
             )
 
-    def batches(self, hook: Any, stop: Stop) -> Iterator[pa.RecordBatch]:
+    def batches(self, hook: Any, stop: Stop, convert: Convert = from_columns) -> Iterator[pa.RecordBatch]:
         connection = hook.get_conn()
         driver = type(connection).__module__.partition(".")[0]
         with closing(connection), stop.interrupting(lambda: _cancel(connection)):
@@ -69,7 +71,7 @@ class Query:
             cursor = _streaming_cursor(connection, driver)
             try:
                 cursor.execute(self._sql, *([parameters] if parameters else []))
-                yield from fetched(lambda count: _fetch(cursor, count))
+                yield from fetched(lambda count: _fetch(cursor, count, convert))
             except Exception as error:
                 if any(kind.__name__ == "ProgrammingError" for kind in type(error).__mro__):  # each driver has its own
                     raise ConfigError(f"The database refuses the query: {error}") from error
@@ -109,13 +111,13 @@ def _streaming_cursor(connection: Any, driver: str) -> Any:
     return cursor
 
 
-def _fetch(cursor: Any, count: int) -> pa.RecordBatch | None:
+def _fetch(cursor: Any, count: int, convert: Convert) -> pa.RecordBatch | None:
     rows = cursor.fetchmany(count)
     if cursor.description is None:
         raise ConfigError("The statement gives no result. Write a query, such as SELECT.")
     names = [column[0] for column in cursor.description]
     # zip(*rows) would make an iterator for each row, and keep the garbage collector busy.
-    return from_columns(names, (list(map(itemgetter(index), rows)) for index in range(len(names)))) if rows else None
+    return convert(names, (list(map(itemgetter(index), rows)) for index in range(len(names)))) if rows else None
 
 
 def _release(cursor: Any, connection: Any, driver: str) -> None:
