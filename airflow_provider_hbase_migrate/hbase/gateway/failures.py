@@ -14,7 +14,7 @@ from airflow_provider_hbase_migrate.hbase.remote_errors import remote_error
 
 _NAMELESS = {
     "AccessDenied": r"Insufficient permissions|(?i:authentication failed|invalid (access ?key|signature))",
-    "RpcThrottling": r"(unit|limit|requests) exceeded",
+    "RpcThrottling": r"(unit|limit|requests) exceeded|Backoff time of",
     "RegionTooBusy": r"Over memstore limit",
     "NoSuchColumnFamily": r"Column family .* does not exist",
     "TableNotFound": r"Table '.*' was not found",
