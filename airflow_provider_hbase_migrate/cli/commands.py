@@ -24,6 +24,7 @@ COMMANDS = {
     "lts": ("dialects.lts_file:LtsFileSpec", "Run a file of LTS job lines, as exports."),
     "inspect": ("cli.inspect:inspect", "Sample a table: its size, families, and columns with their likely types."),
     "windows": ("cli.windows:windows", "List an export's missing windows, and the backfills that fill them."),
+    "datax": ("cli.datax:datax", "Run a DataX job file that writes to HBase."),
     "sandbox": ("sandbox.command:sandbox", "Run a real HBase and an S3 server on this machine."),
 }
 

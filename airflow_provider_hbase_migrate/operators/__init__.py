@@ -14,6 +14,7 @@ MODULES: dict[str, str] = {
     "HBaseVerifyOperator": "verify",
     "HBaseLoadOperator": "load",
     "lts_export_tasks": "lts",
+    "DataXJobOperator": "datax",
     "SqlToHBaseOperator": "sources",
     "MongoToHBaseOperator": "sources",
     "OpenSearchToHBaseOperator": "sources",

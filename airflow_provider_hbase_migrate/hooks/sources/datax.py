@@ -61,7 +61,7 @@ class DataXSpec(Spec):
         load = ImportSpec.parse(
             hbase_conn_id=self.writer_conn_id or _WRITER,
             table=file.writer.table,
-            create_table=False,
+            create_table=file.writer.truncate,  # a crash may have left only its twin
             version=file.writer.version_column.value if file.writer.version_column else None,
             wal=file.writer.uses_wal,
             write_buffer_size=file.writer.write_buffer_size,
