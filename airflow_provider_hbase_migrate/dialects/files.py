@@ -151,6 +151,6 @@ def _check_depth(text: str, start: int, source: str) -> None:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for key, value in pairs:
-        if members.setdefault(key, value) != value:
+        if members.setdefault(key, value) not in [value]:  # unlike !=, this finds a NaN equal to itself
             raise ValueError(f"the key '{key[:100]}' appears twice in one object, with different values. Keep one.")
     return members

@@ -49,7 +49,7 @@ class HBaseConfig(Settings):
             )
         if java := _JAVA_ENDPOINT.fullmatch(host):
             host = f"http://{java[1]}:{_THRIFT_PORT}"
-        password = self.password and self.password.get_secret_value()
+        password = self.password.get_secret_value() if self.password else None
         # Any limit is the job's, since it depends on the channels.
         return Connection(
             conn_id, "hbase_serverless", host, None, self.username, password, extra=extra | {"cu_limit": 0}

@@ -41,6 +41,8 @@ def encoded(value, type_name, zone=None):
         ("string", [(True, "true"), (-5, "-5"), (Decimal("1.50"), "1.50"), (2**70, 2**70), ("订单", "订单")]),
         ("string", [(NOON, "2026-03-02 20:00:00"), (LOCAL_NOON, "2026-03-02 12:00:00"), (date(1, 2, 3), "0001-02-03")]),
         ("string", [(time(1, 2, 3), "01:02:03"), (timedelta(hours=2), "02:00:00")]),
+        ("string", [(timedelta(hours=-30.5), "-30:30:00")]),
+        ("long", [(NOON + timedelta(microseconds=999), NOON_MS)]),
     ],
 )
 def test_bytes_are_those_of_hbases_client(java, type_name, cases):

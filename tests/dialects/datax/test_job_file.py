@@ -113,6 +113,7 @@ def test_settings_without_effect_are_named(read):
         (job(mysql("jdbc:mysql://db.example:x/shop?password=s3cret")), "must have the form"),
         (job(mysql("jdbc:mysql://db.example/shop?password=s3cret&serverTimezone=UTC")), "option 'serverTimezone'"),
         (job(mysql(password=["s3cret"])), "at password"),
+        (job(speed={"channel": float("nan")}), "speed.channel: Input should be a finite number"),
         (job(errorLimit={"percentage": 5}), "job.setting.errorLimit.percentage"),
     ],
 )
