@@ -58,4 +58,9 @@ class LossError(TerminalError):
 
 
 def missing_extra(extra: str) -> ConfigError:
-    return ConfigError(f"This needs the '{extra}' extra: in a clone of the provider, run pip install \".[{extra}]\"")
+    """Names the extra's own packages, so that the command works however the provider was installed."""
+    from importlib.metadata import requires
+
+    lines = (line.partition(";") for line in requires("airflow-provider-hbase-migrate") or ())
+    packages = [f'"{name.strip()}"' for name, _, marker in lines if f"'{extra}'" in marker.replace('"', "'")]
+    return ConfigError(f"This needs the provider's '{extra}' extra. Run: pip install {' '.join(packages)}")

@@ -18,6 +18,8 @@ def get_provider_info() -> dict[str, Any]:
         "hooks": _modules(hooks),
         "operators": _modules(operators),
         "sensors": _modules(sensors),
+        "triggers": [{"integration-name": _INTEGRATION, "python-modules": [f"{sensors.__name__}.trigger"]}],
+        "extra-links": ["airflow_provider_hbase_migrate.reporting.links.OutputLink"],
     }
 
 

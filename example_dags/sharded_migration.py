@@ -32,7 +32,6 @@ with DAG(
         hbase_conn_id="{{ params.source }}",
         tables=["{{ params.table }}"],
         snapshot=True,
-        multiple_outputs=True,
         **BACKUP,
     )
     restore = HBaseShardedTaskGroup(

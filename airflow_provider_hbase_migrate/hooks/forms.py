@@ -61,6 +61,7 @@ CONNECTION_TYPES = [
         "conn-fields": {
             "endpoint_url": _field("Endpoint URL (empty for Amazon S3)"),
             "region_name": _field("Region"),
+            "console_url": _field("Web page of a folder, with {bucket} and {path}, for the tasks' Output link"),
             "test_location": _field("Location that the Test button checks, such as s3://bucket/path"),
         },
     },

@@ -1,13 +1,14 @@
-from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from airflow_provider_hbase_migrate.errors import TerminalError
 from airflow_provider_hbase_migrate.jobs.backup.spec import BackupSpec
 from airflow_provider_hbase_migrate.operators.base import JobOperator
+from airflow_provider_hbase_migrate.reporting.links import OutputLink
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
+    from airflow_provider_hbase_migrate.jobs.run import Run
     from airflow_provider_hbase_migrate.jobs.spec import Report
 
 
@@ -18,15 +19,13 @@ class HBaseBackupOperator(JobOperator):
     """
 
     spec = BackupSpec
-    task_defaults = MappingProxyType({"multiple_outputs": True})
+    operator_extra_links = (OutputLink(),)
 
-    def execute(self, context: "Context") -> "Report":
-        with self.running(context) as run:
-            spec: BackupSpec = self.make_spec(context)
-            try:
-                return spec.execute(run)
-            except BaseException as error:
-                task = context["ti"]
-                if spec.snapshot and not isinstance(error, TerminalError) and task.try_number > task.max_tries:
-                    spec.give_up(run)
-                raise
+    def perform(self, spec: BackupSpec, run: "Run", context: "Context") -> "Report":
+        try:
+            return spec.execute(run)
+        except BaseException as error:
+            task = context["ti"]
+            if spec.snapshot and not isinstance(error, TerminalError) and task.try_number > task.max_tries:
+                spec.give_up(run)
+            raise

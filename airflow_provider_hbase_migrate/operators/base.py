@@ -1,135 +1,67 @@
-"""What every operator does: turn its arguments into a spec, run it, and return the report."""
+"""What every operator does: run its spec, tell Airflow what came of it, and return the report."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import BaseOperator
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk import AssetAlias
 
-from airflow_provider_hbase_migrate.dialects.arguments import argument_fields, build_spec
-from airflow_provider_hbase_migrate.errors import TerminalError
 from airflow_provider_hbase_migrate.jobs.spec import ReadSpec, Report, Spec
-from airflow_provider_hbase_migrate.operators.signatures import constructor, default_of
-from airflow_provider_hbase_migrate.stop import Stop
+from airflow_provider_hbase_migrate.operators.arguments import SpecOperator
 
 if TYPE_CHECKING:
-    import jinja2
     from airflow.sdk import Context
 
     from airflow_provider_hbase_migrate.jobs.run import Run
 
 
-class JobOperator(BaseOperator):
-    """Runs the job that `spec` describes. The spec's fields are the operator's keyword arguments.
+class JobOperator(SpecOperator):
+    """Runs the job that `spec` describes."""
 
-    A spec with a `window` takes start_time, end_time, incremental, lag, settle and timezone in its place.
-    Arguments take Jinja, XComs and CDM's date macros.
-    """
-
-    spec: ClassVar[type[Spec]]
-    literal_fields: ClassVar[Sequence[str]] = ()
-    """Arguments in which braces mean something else, so that neither Jinja nor macros apply."""
-    task_defaults: ClassVar[Mapping[str, Any]] = {}
-    """Other defaults than Airflow's for BaseOperator's arguments."""
-
-    ui_color = "#f6ddd9"
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        if "spec" in vars(cls):
-            fields = argument_fields(cls.spec)
-            templated = [_attribute(name) for name in fields if name not in cls.literal_fields]
-            cls.template_fields = (*vars(cls).get("template_fields", ()), *templated)
-            cls.__init__ = constructor(cls, fields, cls.task_defaults)  # type: ignore[method-assign]
+    outcome: tuple[Spec, Report] | None = None
+    """For lineage and links. The report is empty unless the job succeeded."""
 
     def __init__(self, **kwargs: Any) -> None:
-        arguments = {name: kwargs.pop(name, default_of(field)) for name, field in argument_fields(self.spec).items()}
         super().__init__(**kwargs)
-        for name, value in arguments.items():
-            setattr(self, _attribute(name), value)
-
-    @classmethod
-    def partial(cls, **kwargs: Any) -> Any:
-        mapped = super().partial(**kwargs)
-        # The scheduler reads these before any mapped task has been constructed.
-        for name, default in cls.task_defaults.items():
-            mapped.kwargs.setdefault(name, default)
-        return mapped
+        self._alias_name = f"{self.dag_id}.{self.task_id}"
+        if self.writes():
+            # Not an asset itself: templates decide which that is, and a dry run must update none.
+            self.outlets = [*self.outlets, AssetAlias(self._alias_name)]
 
     def execute(self, context: "Context") -> Report:
         with self.running(context) as run:
             spec = self.make_spec(context)
+            job = self.whole_job(spec)
+            self.outcome = job and (job, {})
             if isinstance(spec, ReadSpec) and spec.window.bounded:
                 self.log.info("Reading the cells stamped in %s.", spec.window)
-            report: Report = spec.execute(run)
+            report = self.perform(spec, run, context)
         self.log.info("Done: %s", json.dumps(report))
+        if job:
+            self._announce(context, job, report)
         return report
 
-    def on_kill(self) -> None:
-        self._stop.set()
+    def perform(self, spec: Any, run: "Run", context: "Context") -> Report:
+        return spec.execute(run)
 
-    @cached_property
-    def _stop(self) -> Stop:
-        """Made late, since Airflow copies operators and a lock cannot be copied."""
-        return Stop()
+    def writes(self) -> bool:
+        """Whether the task may update an asset."""
+        return True
 
-    def arguments(self) -> dict[str, Any]:
-        """Those that differ from their defaults."""
-        fields = argument_fields(self.spec)
-        values = {name: getattr(self, _attribute(name)) for name in fields}
-        return {name: value for name, value in values.items() if not _is_default(value, default_of(fields[name]))}
+    def whole_job(self, spec: Any) -> Spec | None:
+        """The job that is done once this task is."""
+        return spec
 
-    def make_spec(self, context: "Context") -> Any:
-        from airflow_provider_hbase_migrate.window import planned_start
+    def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:
+        from airflow_provider_hbase_migrate.reporting.lineage import lineage_of
 
-        return build_spec(self.spec, self.arguments(), planned_start(context), self.literal_fields)
+        return lineage_of(*self.outcome) if self.outcome else None
 
-    def run_key(self, context: "Context") -> str:
-        """Names the checkpoints: tasks with one key continue each other's work."""
-        task = context["ti"]
-        return f"{task.dag_id}/{task.run_id}/{task.task_id}/{-1 if task.map_index is None else task.map_index}"
+    def _announce(self, context: "Context", job: Spec, report: Report) -> None:
+        from airflow_provider_hbase_migrate.reporting.events import send_metrics, update_assets
 
-    @contextmanager
-    def running(self, context: "Context") -> Iterator["Run"]:
-        """A run that a kill or timeout stops, and whose terminal errors skip Airflow's retries."""
-        from airflow_provider_hbase_migrate.hooks.connections import find_connection
-        from airflow_provider_hbase_migrate.jobs.run import Run
-        from airflow_provider_hbase_migrate.operators.task_state import TaskState
-
-        stop = self._stop
-        store = context.get("task_state_store")
-        try:
-            with Run(self.run_key(context), find_connection, stop, TaskState(store) if store else None) as run:
-                if logical_date := context.get("logical_date"):
-                    run.origin = {"dag_id": context["ti"].dag_id, "logical_date": logical_date.isoformat()}
-                yield run
-        except TerminalError as error:
-            raise AirflowFailException(str(error)) from error
-        finally:
-            # A timeout unwinds only the main thread, and Airflow calls on_kill too late to end the others.
-            stop.set()
-            del self._stop
-
-    def render_template(
-        self,
-        content: Any,
-        context: "Context",
-        jinja_env: "jinja2.Environment | None" = None,
-        seen_oids: set[int] | None = None,
-    ) -> Any:
-        # Jinja changes even plain text: it drops a last newline, and native rendering makes the key "1000" a number.
-        if isinstance(content, str) and "{" not in content and not content.endswith(tuple(self.template_ext)):
-            return content
-        return super().render_template(content, context, jinja_env, seen_oids)
-
-
-def _attribute(argument: str) -> str:
-    """`dry_run`, for one, is also a method of every operator."""
-    return f"{argument}_" if hasattr(BaseOperator, argument) else argument
-
-
-def _is_default(value: Any, default: Any) -> bool:
-    return type(value) is type(default) and value == default
+        self.outcome = job, report
+        if getattr(job, "dry_run", False):
+            self.outlets = []  # Airflow updates whatever is here when the task succeeds.
+        else:
+            send_metrics(context, job, report)
+            update_assets(context, AssetAlias(self._alias_name), self.outlets, job, report)

@@ -10,4 +10,4 @@ class HBaseCopyOperator(JobOperator):
     """Copies a table between any two HBase connections, within the target's capacity."""
 
     spec = CopySpec
-    task_defaults = MappingProxyType({"max_active_tis_per_dag": 1, "multiple_outputs": True})
+    task_defaults = MappingProxyType({"max_active_tis_per_dag": 1})

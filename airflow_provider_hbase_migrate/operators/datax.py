@@ -9,6 +9,7 @@ from airflow_provider_hbase_migrate.operators.base import JobOperator
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
+    from airflow_provider_hbase_migrate.jobs.run import Run
     from airflow_provider_hbase_migrate.jobs.spec import Report
 
 
@@ -27,12 +28,10 @@ class DataXJobOperator(JobOperator):
             arguments["job_file"] = fspath(Path(self.dag.folder, path))
         return arguments
 
-    def execute(self, context: "Context") -> "Report":
+    def perform(self, spec: DataXSpec, run: "Run", context: "Context") -> "Report":
         from airflow.sdk.log import mask_secret
 
-        with self.running(context) as run:
-            spec: DataXSpec = self.make_spec(context)
-            file = spec.read_file()
-            for password in file.passwords:
-                mask_secret(password)
-            return spec.execute_file(file, run)
+        file = spec.read_file()
+        for password in file.passwords:
+            mask_secret(password)
+        return spec.execute_file(file, run)

@@ -1,5 +1,6 @@
 from airflow_provider_hbase_migrate.jobs.export.spec import ExportSpec
 from airflow_provider_hbase_migrate.operators.base import JobOperator
+from airflow_provider_hbase_migrate.reporting.links import OutputLink
 
 
 class HBaseExportOperator(JobOperator):
@@ -9,3 +10,4 @@ class HBaseExportOperator(JobOperator):
     """
 
     spec = ExportSpec
+    operator_extra_links = (OutputLink(),)

@@ -23,16 +23,14 @@ class ImportOperator(JobOperator):
     def job(self, spec: Any, run: "Run") -> "Job[ImportSpec]":
         return spec.job(run)
 
-    def execute(self, context: "Context") -> "Report":
+    def perform(self, spec: Any, run: "Run", context: "Context") -> "Report":
         from airflow_provider_hbase_migrate.jobs.runner import run_job
         from airflow_provider_hbase_migrate.jobs.window_checks import wait_until_settled
 
-        with self.running(context) as run:
-            spec = self.make_spec(context)
-            job, window = self.job(spec, run), getattr(spec, "window", None)
-            if window and not spec.dry_run:
-                wait_until_settled(window, run.stop)
-            return run_job(job) | ({"window": window.report()} if window else {})
+        job, window = self.job(spec, run), getattr(spec, "window", None)
+        if window and not spec.dry_run:
+            wait_until_settled(window, run.stop)
+        return run_job(job) | ({"window": window.report()} if window else {})
 
 
 class HBaseLoadOperator(ImportOperator):

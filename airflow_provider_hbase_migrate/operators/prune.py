@@ -6,3 +6,6 @@ class HBaseBackupPruneOperator(JobOperator):
     """Deletes a backup plan's old records, by age or count. It keeps every record that a kept one needs."""
 
     spec = PruneSpec
+
+    def writes(self) -> bool:
+        return False

@@ -15,6 +15,7 @@ from airflow_provider_hbase_migrate.jobs.shards import CleanupStep, CommitStep, 
 from airflow_provider_hbase_migrate.jobs.spec import JobSpec
 from airflow_provider_hbase_migrate.jobs.verify.spec import VerifySpec
 from airflow_provider_hbase_migrate.operators.base import JobOperator
+from airflow_provider_hbase_migrate.reporting.links import OutputLink
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -85,6 +86,12 @@ class _StepOperator(JobOperator):
     def make_spec(self, context: "Context") -> Step:
         return self.spec.parse(**self.arguments())  # type: ignore[return-value]
 
+    def writes(self) -> bool:
+        return False
+
+    def whole_job(self, spec: Step) -> JobSpec | None:
+        return spec.spec if self.writes() else None
+
 
 class HBaseShardOperator(_StepOperator):
     """Reads one share of a plan's key ranges."""
@@ -96,6 +103,10 @@ class HBaseCommitOperator(_StepOperator):
     """Publishes what the shards have read, once that is everything."""
 
     spec = CommitStep
+    operator_extra_links = (OutputLink(),)
+
+    def writes(self) -> bool:
+        return True
 
 
 class HBaseCleanupOperator(_StepOperator):
@@ -111,6 +122,10 @@ def _planner(operator: type[JobOperator]) -> Any:
     class HBasePlanOperator(operator):  # type: ignore[misc, valid-type]
         shards: int
         at_once: int
+        operator_extra_links = ()
+
+        def writes(self) -> bool:
+            return False
 
         def execute(self, context: "Context") -> list[int]:
             with self.running(context) as run:

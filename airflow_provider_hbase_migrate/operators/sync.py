@@ -10,4 +10,4 @@ class HBaseSyncOperator(JobOperator):
     """Keeps a copy current until a given time, then reconciles it with its source."""
 
     spec = SyncSpec
-    task_defaults = MappingProxyType({"max_active_tis_per_dag": 1, "multiple_outputs": True})
+    task_defaults = MappingProxyType({"max_active_tis_per_dag": 1})

@@ -11,3 +11,6 @@ class HBaseVerifyOperator(JobOperator):
 
     spec = VerifySpec
     task_defaults = MappingProxyType({"max_active_tis_per_dag": 1})
+
+    def writes(self) -> bool:
+        return bool(self.arguments().get("repair"))

@@ -87,7 +87,9 @@ class LocalAirflow:
 
 
 @contextmanager
-def local_airflow(home: Path, dags: Sequence[Path], environment: Mapping[str, str]) -> Iterator[LocalAirflow]:
+def local_airflow(
+    home: Path, dags: Sequence[Path], environment: Mapping[str, str], *, triggerer: bool = False
+) -> Iterator[LocalAirflow]:
     """Start an Airflow of its own in `home`, with these DAG files. `environment` holds its connections."""
     (home / "dags").mkdir(parents=True)
     for dag in dags:
@@ -110,6 +112,8 @@ def local_airflow(home: Path, dags: Sequence[Path], environment: Mapping[str, st
         api_server = start("api-server")
         start("dags", "reserialize").wait_for_success()
         airflow = LocalAirflow(home, url, start("scheduler", "--skip-serve-logs"))
+        if triggerer:
+            start("triggerer", "--skip-serve-logs")
         api_server.wait_for_port(port)
         airflow.log_in()
         if errors := airflow.api("GET", "importErrors")["import_errors"]:

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import pendulum
 from airflow.sdk import DAG
 from airflow.sdk.bases.operator import ExecutorSafeguard
+from airflow.sdk.execution_time.context import OutletEventAccessors
 
 EXAMPLE_DAGS = Path(__file__).parents[2] / "example_dags"
 
@@ -40,6 +41,7 @@ def prepare(operator, *, at=None, schedule="@daily", zone="UTC", run_id=None, st
         "task": task,
         "run_id": run_id,
         "params": {},
+        "outlet_events": OutletEventAccessors(),
         "dag_run": SimpleNamespace(run_id=run_id, run_after=pendulum.now("UTC")),
         "ti": SimpleNamespace(dag_id="test", run_id=run_id, task_id="task", map_index=-1, try_number=1),
         "task_state_store": StateStore() if state is None else state,

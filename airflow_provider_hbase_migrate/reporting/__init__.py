@@ -1,0 +1,1 @@
+"""What Airflow is told about a job: asset events, lineage, metrics and a link."""
