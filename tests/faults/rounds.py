@@ -4,10 +4,12 @@ import json
 import os
 import random
 import signal
+import time
 import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from unittest.mock import patch
 
 from airflow_provider_hbase_migrate.sandbox import Sandbox
 from tests.faults import task
@@ -15,6 +17,7 @@ from tests.faults.faults import FAULTS
 from tests.faults.jobs import JOBS
 from tests.faults.lane import Lane
 
+_FRUGAL_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # small tables never repay the optimising compiler
 _SILENCE_SECONDS = 120
 _MOST_ATTEMPTS = 5
 _RETRYABLE = (1, 128 + signal.SIGTERM, -signal.SIGKILL)
@@ -67,7 +70,11 @@ def play(numbers, seed, lanes=1, show=print):
                 played.append(result := _play(lane, waiting.pop(), seed))
                 show(result)
 
-    with Sandbox(region_servers=2, heap="1g") as sandbox, ThreadPoolExecutor(lanes) as pool:
+    with (
+        patch.dict(os.environ, JAVA_TOOL_OPTIONS=_FRUGAL_JAVA),
+        Sandbox(region_servers=2, heap="1g") as sandbox,
+        ThreadPoolExecutor(lanes) as pool,
+    ):
         try:
             list(pool.map(drive, range(min(lanes, len(numbers)))))
         finally:
@@ -145,10 +152,9 @@ def _attempt(lane, command, faults):
     try:
         if not _follow(process, pipe, faults, outcome):
             os.kill(process.pid, signal.SIGUSR1)
-            process.join(1)
+            time.sleep(1)
             raise AssertionError(f"the job hangs:\n{stacks.read_text()}")
-        process.join()
-        outcome.status = process.exitcode
+        outcome.status = task.exit_status(process)
     finally:
         process.kill()
         pipe.close()

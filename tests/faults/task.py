@@ -2,7 +2,7 @@
 
 import faulthandler
 import io
-import multiprocessing
+import multiprocessing.connection
 import os
 import signal
 import socket
@@ -21,6 +21,9 @@ _JOBS = ("export", "backup", "restore", "copy", "verify")
 _OTHERS = ("cli.jobs", "hbase.native.cluster", "hbase.thrift2.cluster", "storage.s3", "storage.dataset")
 _REPLY_BYTES = 6000
 _WRITES_PER_PIECE = 3
+_polling = (
+    threading.Lock()
+)  # starting a process polls the others, and of two threads that poll, one gets a false status
 
 # Forking from a server that has done the imports saves most of a second for each attempt.
 _processes = multiprocessing.get_context("forkserver")
@@ -36,9 +39,16 @@ def start(arguments, environment, detours, stacks):
     """The process, and a pipe of (event, details). Each "step" needs an answer. SIGUSR1 writes stacks to `stacks`."""
     ours, theirs = _processes.Pipe()
     process = _processes.Process(target=_run, args=(theirs, arguments, environment, detours, stacks), daemon=True)
-    process.start()
+    with _polling:
+        process.start()
     theirs.close()
     return process, ours
+
+
+def exit_status(process):
+    multiprocessing.connection.wait([process.sentinel])
+    with _polling:
+        return process.exitcode
 
 
 def _run(pipe, arguments, environment, detours, stacks):
