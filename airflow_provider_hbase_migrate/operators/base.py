@@ -31,11 +31,11 @@ class JobOperator(SpecOperator):
         with self.running(context) as run:
             spec = self.make_spec(context)
             job = self.whole_job(spec)
-            self.outcome = job and (job, {})
+            self.outcome = (job, {}) if job else None
             if isinstance(spec, ReadSpec) and spec.window.bounded:
                 self.log.info("Reading the cells stamped in %s.", spec.window)
             report = self.perform(spec, run, context)
-        self.log.info("Done: %s", json.dumps(report))
+        self.log.info("Done:%s", "".join(f"\n  {name}: {json.dumps(value)}" for name, value in report.items()))
         if job:
             self._announce(context, job, report)
         return report

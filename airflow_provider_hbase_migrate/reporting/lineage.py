@@ -83,7 +83,10 @@ def _fields(spec: Spec) -> Fields:
         case ImportSpec() if spec.columns and not spec.family:
             layout = spec.layout()
             key: Fields = {_KEY: (None, [part.field for part in layout.key if part.field])}
-            return {**key, **{str(cell): (cell.type and str(cell.type), cell.fields[:1]) for cell in layout.cells}}
+            return {
+                **key,
+                **{str(cell): (str(cell.type) if cell.type else None, cell.fields[:1]) for cell in layout.cells},
+            }
     return {}
 
 

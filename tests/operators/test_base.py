@@ -138,7 +138,7 @@ with DAG("mapped", schedule="0 2 * * *", start_date=datetime(2026, 1, 1), defaul
     ProbeOperator.partial(task_id="probe", incremental=True, end_key=b"\xff", lag=timedelta(hours=1)).expand(
         table=["a", "b"], start_key=[b"\x80"]
     )
-    Remembering(task_id="remember", table="t", retries=1, retry_delay=0)
+    Remembering(task_id="remember", multiple_outputs=False, table="t", retries=1, retry_delay=0)
 """)
     results = run_dag(file, at="2026-03-03 02:00")
     first, second = results["probe"]

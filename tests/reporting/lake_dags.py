@@ -28,6 +28,7 @@ with DAG("producer", params={"folder": "orders"}):
         **LAKE,
     )
     HBaseBackupOperator(task_id="backup", tables=[NAME], **PLAN, **LAKE)
+    HBaseExportOperator.partial(task_id="mapped", table=NAME, **LAKE).expand(destination=[f"s3://{NAME}/mapped"])
 
 with DAG("consumer", schedule=[export_asset(ORDERS)]):
     event = "(triggering_asset_events.values() | first | last)"

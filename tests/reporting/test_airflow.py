@@ -32,6 +32,7 @@ def lake(hbase_sandbox, java, tmp_path_factory):
     transport = {"type": "file", "log_file_path": str(home / "lineage.jsonl"), "append": True}
     environment = hbase_sandbox.environment() | {
         "LAKE_NAME": name,
+        "AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE": "true",
         "AIRFLOW__OPENLINEAGE__TRANSPORT": json.dumps(transport),
         "AIRFLOW__OPENLINEAGE__EXECUTION_TIMEOUT": "120",
         "AIRFLOW__METRICS__STATSD_ON": "true",
@@ -71,7 +72,7 @@ def test_an_export_triggers_a_dag_and_a_dry_run_does_not(lake):
     sources = [
         (it["source_dag_id"], it["source_task_id"]) for it in airflow.api("GET", "assets/events")["asset_events"]
     ]
-    assert sorted(sources) == [("producer", "backup"), ("producer", "export")]
+    assert sorted(sources) == [("producer", "backup"), ("producer", "export"), ("producer", "mapped")]
 
 
 def test_a_deferred_sensor_gives_the_record(lake):
@@ -98,7 +99,7 @@ def test_openlineage_gets_schema_counts_and_columns(lake):
 
 def test_statsd_gets_the_counts(lake):
     rows = sorted(line for line in lake.metrics if ".rows:" in line)
-    assert rows == ["airflow.hbase_migrate.backup.rows:3|c", "airflow.hbase_migrate.export.rows:3|c"]
+    assert rows == ["airflow.hbase_migrate.backup.rows:3|c", *["airflow.hbase_migrate.export.rows:3|c"] * 2]
 
 
 def test_the_task_links_to_its_partition(lake):
