@@ -70,7 +70,7 @@ def parse_time(value: object, zone: tzinfo, fold: int = 0) -> int:
             return _epoch_milliseconds(int(number[1]), has_unit=bool(number[2]))
         else:
             iso = _LOOSE_DATE.sub(lambda day: f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}", text.upper())
-            iso = re.sub(r"\s*(UTC|GMT)$", "Z", re.sub(r"\s+(?=[0-9]:)", " 0", iso))
+            iso = re.sub(r" ?(UTC|GMT)$", "Z", re.sub(r" (?=[0-9]:)", " 0", " ".join(iso.split())))
         return parse_time(datetime.fromisoformat(iso).replace(fold=fold), zone)
     raise ConfigError(
         f"{value!r} is not a time. Write 2026-03-02 14:30:00, 2026-03-02T14:30:00+08:00, 20260302143000 "
