@@ -4,6 +4,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import TaskGroup, XComArg
+from airflow.sdk.exceptions import AirflowSkipException, XComNotFound
 
 from airflow_provider_hbase_migrate.dialects.arguments import argument_fields
 from airflow_provider_hbase_migrate.errors import ConfigError
@@ -113,6 +114,13 @@ class HBaseCleanupOperator(_StepOperator):
     """Removes the snapshots of a backup that has failed for good."""
 
     spec = CleanupStep
+
+    def render_template_fields(self, context: "Context", jinja_env: Any = None) -> None:
+        # A teardown runs even if the plan task failed or was skipped.
+        try:
+            super().render_template_fields(context, jinja_env)
+        except XComNotFound:
+            raise AirflowSkipException("The backup was never planned, so it has left nothing.") from None
 
 
 @cache

@@ -34,6 +34,23 @@ with DAG("clock", user_defined_macros={{"now": time.time_ns}}, default_args={{"d
 """
 
 
+SKIPPED_DAG = """
+from airflow.sdk import DAG
+from airflow.sdk.exceptions import AirflowSkipException
+from airflow_provider_hbase_migrate.operators import HBaseBackupOperator, HBaseShardedTaskGroup
+
+def skip(context):
+    raise AirflowSkipException
+
+with DAG("skipped") as dag:
+    HBaseShardedTaskGroup(
+        "g", operator=HBaseBackupOperator, shards=2, tables=["t"], location="/none", plan_id="p", snapshot=True,
+        pre_execute=skip,
+    )
+    dag.get_task("g.cleanup").on_failure_fail_dagrun = True
+"""
+
+
 @pytest.fixture
 def table(java, table_name):
     java.create_table(table_name, splits=[b"1", b"2", b"3"])
@@ -60,6 +77,11 @@ def test_arguments_are_rendered_once_and_a_dry_run_succeeds(table, tmp_path):
     (folder,) = (tmp_path / "lake").iterdir()
     assert (xcoms["real.commit"]["rows"], xcoms["real.commit"]["location"]) == (40, folder.as_uri())
     assert xcoms["dry.commit"]["dry_run"]
+
+
+def test_a_skipped_backup_has_nothing_to_clean_up(tmp_path):
+    (file := tmp_path / "skipped.py").write_text(SKIPPED_DAG)
+    assert run_dag(file, expect="success") == {}
 
 
 def test_task_arguments_go_where_they_apply():
