@@ -14,6 +14,7 @@ from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS
 from airflow_provider_hbase_migrate.hbase.endpoint import Endpoint
 from airflow_provider_hbase_migrate.hbase.native import hbase_pb2 as pb
+from airflow_provider_hbase_migrate.hbase.native import rpc
 from airflow_provider_hbase_migrate.hbase.native.locator import Locator
 from airflow_provider_hbase_migrate.hbase.native.rpc import Pool
 from airflow_provider_hbase_migrate.hbase.native.scanner import Location, scan_region
@@ -71,7 +72,9 @@ def scan(server, reply):
     return [cell for cells in blocks for cell in cells.tuples()]
 
 
-def test_damaged_frames(rng, server):
+def test_damaged_frames(rng, server, monkeypatch):
+    # Room for an announced length is reserved, up to this limit. Tracing would count pages that are never touched.
+    monkeypatch.setattr(rpc, "LARGEST_MESSAGE", 32 << 20)
     failure = pb.ResponseHeader.Failure(class_name=b"a.RpcThrottlingException", trace=b"slow - wait 1mins, 2.5sec")
     bodies = [scan_body(ROWS, [2, 1])] * 3 + [body(pb.ResponseHeader(call_id=1, failure=failure))]
     assert scan(server, framed(bodies[0])) == ROWS

@@ -64,6 +64,8 @@ class Record(Document):
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         for entry in self.tables:
+            for family in entry.table.families:
+                _ = family.versions, family.min_versions, family.ttl_seconds  # stored as text, and must be numbers
             keys = [item.keys for item in entry.ranges]
             counted = all(item.cells == (item.file.records if item.file else 0) for item in entry.ranges)
             if not (counted and keys == sorted(keys) and covers(keys, self.keys)):
