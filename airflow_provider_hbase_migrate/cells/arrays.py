@@ -1,4 +1,4 @@
-"""Views between NumPy and Arrow. `pyarrow.array` and `to_numpy` would import pandas, which takes longer than a small job."""
+"""Views between NumPy and Arrow. `pyarrow.array` and `to_numpy` import pandas, which takes longer than a small job."""
 
 from collections.abc import Sequence
 from typing import Any

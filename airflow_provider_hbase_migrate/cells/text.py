@@ -27,7 +27,10 @@ def unescape(text: str | bytes) -> bytes:
             raise ConfigError(f"'{text}' has a backslash that starts no \\xHH escape. Write a backslash as \\x5C.")
         return bytes([int(match[1], 16)])
 
-    return _BACKSLASH.sub(byte, text.encode())
+    try:
+        return _BACKSLASH.sub(byte, text.encode())
+    except UnicodeEncodeError:
+        raise ConfigError(f"{text!r} is not valid Unicode. Write such bytes as \\xHH.") from None
 
 
 Key = Annotated[bytes, BeforeValidator(unescape), PlainSerializer(escape, when_used="json")]

@@ -94,7 +94,7 @@ class Job(ABC, Generic[S]):
 
     @abstractmethod
     def sink(self, part: Part, name: str) -> Sink:
-        """`part.keys` begins where the piece does. `name` is unique in the plan, in key order, and the same on a retry."""
+        """`part.keys` begins where the piece does. `name` is unique in the plan, in key order, and kept by a retry."""
 
     @abstractmethod
     def commit(self, pieces: Sequence[Piece]) -> Report:

@@ -32,4 +32,4 @@ class ProbeSpec(ReadSpec):
 class ProbeOperator(JobOperator):
     spec = ProbeSpec
     literal_fields = ("expression",)
-    task_defaults = {"max_active_tis_per_dag": 1}  # noqa: RUF012
+    task_defaults = {"max_active_tis_per_dag": 1}

@@ -302,5 +302,7 @@ def test_the_mongodb_reader(java, target, run, monkeypatch):
             run(job(reader, writer), reader_conn_id=conn_id, variables={"age": 18})
             assert stored(java, target, f"mongo{conn_id}") == {
                 **{(row, "n"): java.to_bytes("long", n) for row, n in [(first, 5), (b"2", 6), (b"3", 7)]},
-                (first, "city"): b"Ulm", (first, "credit"): b"1.50", (first, "tags"): b"a 1 true",
+                (first, "city"): b"Ulm",
+                (first, "credit"): b"1.50",
+                (first, "tags"): b"a 1 true",
             }
