@@ -17,7 +17,8 @@ def default_partition(window: TimeRange, zone: tzinfo, lag: timedelta = timedelt
     if window.start == ALL_TIME.start or window.end == ALL_TIME.end:
         return ""
     start = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=window.start)
-    day = f"dt={(start + lag % timedelta(days=1)).astimezone(zone):%Y-%m-%d}"
+    # Whole days count on the calendar: as hours, they would give two windows one date when clocks go forward.
+    day = f"dt={(start + lag).astimezone(zone).date() - timedelta(days=lag.days)}"
     return day if window.end - window.start >= _SHORTEST_DAY_MS else f"{day}/start={start:%Y%m%dT%H%M%SZ}"
 
 

@@ -1,5 +1,6 @@
 import random
 from datetime import datetime, timedelta
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -34,6 +35,15 @@ def test_a_partition_is_the_local_date_of_the_start(start, hours, zone, lag, exp
     assert (
         default_partition(TimeRange(start, start + hours * 3_600_000), ZoneInfo(zone), timedelta(hours=lag)) == expected
     )
+
+
+@pytest.mark.parametrize("hours", [24, 48, 50])
+def test_lagging_days_keep_a_date_each_when_clocks_go_forward(hours):
+    zone, lag = ZoneInfo("Europe/Berlin"), timedelta(hours=hours)
+    ticks = [datetime(2026, 3, 27, tzinfo=zone) + timedelta(days=day) for day in range(6)]
+    bounds = [int((tick.timestamp() - lag.total_seconds()) * 1000) for tick in ticks]
+    found = [default_partition(TimeRange(*pair), zone, lag) for pair in pairwise(bounds)]
+    assert found == [f"dt={tick.date() - timedelta(days=lag.days)}" for tick in ticks[:-1]]
 
 
 @pytest.mark.parametrize("window", [ALL_TIME, TimeRange(start=5), TimeRange(end=5)])
