@@ -1,5 +1,6 @@
 """A job's arguments as users give them, in a DAG or on the command line, and the spec that they mean."""
 
+import re
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 from types import NoneType, UnionType
@@ -16,8 +17,10 @@ from airflow_provider_hbase_migrate.jobs.spec import Spec
 
 AnySpec = TypeVar("AnySpec", bound=Spec)
 
-# A variable that nothing replaces would send every run's files to the same folder.
+# A variable that nothing replaces would send every run's files to the same folder, or select the wrong rows.
 _PLACES = ("destination", "partition", "location", "staging", "checkpoint")
+_KEYS = ("start_key", "end_key")
+_VARIABLE = re.compile(r"\$\{|\{\{")
 
 
 def argument_fields(spec: type[Spec]) -> dict[str, FieldInfo]:
@@ -67,6 +70,10 @@ def _resolve(name: str, value: Any, kinds: list[Any], now: datetime) -> Any:
     if not isinstance(value, str):
         return value
     text = expand(value, now)
-    if name in _PLACES and "${" in text:
-        raise ConfigError(f"'{text}' has an unknown macro. Use ${{dateformat(...)}}, ${{timestamp(...)}} or Jinja.")
+    if name in (*_PLACES, *_KEYS) and _VARIABLE.search(text):
+        literal = " Write a brace that belongs to the key as \\x7B." * (name in _KEYS)
+        raise ConfigError(
+            f"'{text}' has an unknown macro. "
+            f"Use ${{dateformat(...)}}, ${{timestamp(...)}} or, in a DAG, Jinja.{literal}"
+        )
     return text

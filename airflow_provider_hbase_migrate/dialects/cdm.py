@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from airflow_provider_hbase_migrate.dialects.java_dates import format_date, truncate
+from airflow_provider_hbase_migrate.dialects.java_dates import check_clock, format_date, truncate
 from airflow_provider_hbase_migrate.dialects.times import parse_time, to_milliseconds
 from airflow_provider_hbase_migrate.errors import ConfigError
 
@@ -45,8 +45,11 @@ def evaluate_time(value: object, now: datetime) -> int:
     if isinstance(value, str):
         if whole := _MACRO.fullmatch(value.strip()):
             return to_milliseconds(_evaluate(whole, now).as_timestamp().moment)
-        # When clocks go back, the text does not say which of two hours a macro meant.
-        fold = max((_evaluate(macro, now).moment.fold for macro in _MACRO.finditer(value)), default=0)
+        for macro in _MACRO.finditer(value):
+            part = _evaluate(macro, now)
+            check_clock(part.pattern or "")
+            # When clocks go back, the text does not say which of two hours a macro meant.
+            fold |= part.moment.fold
         value = expand(value, now)
     return parse_time(value, now.tzinfo or UTC, fold)
 

@@ -49,6 +49,9 @@ _PRECISIONS = [
 
 def format_date(pattern: str, moment: datetime) -> str:
     letters = _letters(pattern)
+    is_dated_otherwise = letters & set("ML") or (letters & set("HkKh") and "d" not in letters)
+    if "m" in letters and letters & set("yY") and not is_dated_otherwise:
+        raise ConfigError(f"In '{pattern}', m means the minute, so every month gives the same dates. Write MM.")
     for wrong, meaning, right in (("Y", "the year of the week", "yyyy"), ("D", "the day of the year", "dd")):
         if wrong in letters and "M" in letters:
             raise ConfigError(f"In '{pattern}', {wrong} means {meaning}, which gives wrong dates. Write {right}.")
@@ -70,9 +73,15 @@ def truncate(pattern: str, moment: datetime) -> datetime:
     shown = [bool(letters & set(shows)) for _, _, shows in _PRECISIONS]
     if not shown[0] or shown != sorted(shown, reverse=True):
         raise ConfigError(f"The date format '{pattern}' does not name one time. Use one such as yyyy-MM-dd HH:mm:ss.")
+    check_clock(pattern)
+    return moment.replace(**{name: lowest for name, lowest, _ in _PRECISIONS[sum(shown) :]})  # type: ignore[arg-type]
+
+
+def check_clock(pattern: str) -> None:
+    """For a pattern whose text is read back as a time."""
+    letters = _letters(pattern)
     if letters & set("hK") and not letters & set("aHk"):
         raise ConfigError(f"In '{pattern}', the hour is on a 12-hour clock, which loses the afternoon. Write HH.")
-    return moment.replace(**{name: lowest for name, lowest, _ in _PRECISIONS[sum(shown) :]})  # type: ignore[arg-type]
 
 
 def _letters(pattern: str) -> set[str]:

@@ -16,7 +16,10 @@ _MILLISECOND = timedelta(milliseconds=1)
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-][01]?[0-9])(?::?00)?", re.IGNORECASE)
 _NUMBER = re.compile(r"([0-9]{1,19})\s*(ms)?", re.IGNORECASE)
 _COMPACT = re.compile(r"((?:19|20)[0-9]{6})(?:([0-9]{4})(?:([0-9]{2})([0-9]{3})?)?)?")
+_MONTH = re.compile(r"20[0-9]{2}(?:0[1-9]|1[0-2])")
 _LOOSE_DATE = re.compile(r"^([0-9]{4})[-/._]([0-9]{1,2})[-/._]([0-9]{1,2})(?![0-9])")
+# An offset or a time of day? Python would take it for the latter.
+_DATE_AND_OFFSET = re.compile(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}(?:\+.*|-[0-9]{2}:?[0-9]{2})")
 _DURATION_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)\s*([a-z]*)\s*")
 _SECONDS_IN = {
     name: seconds
@@ -71,7 +74,8 @@ def parse_time(value: object, zone: tzinfo, fold: int = 0) -> int:
         else:
             iso = _LOOSE_DATE.sub(lambda day: f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}", text.upper())
             iso = re.sub(r" ?(UTC|GMT)$", "Z", re.sub(r" (?=[0-9]:)", " 0", " ".join(iso.split())))
-        return parse_time(datetime.fromisoformat(iso).replace(fold=fold), zone)
+        if not _DATE_AND_OFFSET.fullmatch(iso):
+            return parse_time(datetime.fromisoformat(iso).replace(fold=fold), zone)
     raise ConfigError(
         f"{value!r} is not a time. Write 2026-03-02 14:30:00, 2026-03-02T14:30:00+08:00, 20260302143000 "
         "or epoch milliseconds."
@@ -83,6 +87,11 @@ def _epoch_milliseconds(number: int, has_unit: bool) -> int:
         raise ConfigError(
             f"{number} has ten digits, like epoch seconds or yyyyMMddHH, but HBase counts milliseconds. "
             f"Write the date, or {number}000, or '{number}ms' if the table's timestamps are that small."
+        )
+    if _MONTH.fullmatch(str(number)) and not has_unit:
+        raise ConfigError(
+            f"{number} looks like a month, but a number counts milliseconds. "
+            f"Write {number}01, or '{number}ms' if the table's timestamps are that small."
         )
     if number > END_OF_TIME:
         raise ConfigError(f"{number} is larger than any HBase timestamp.")

@@ -74,7 +74,11 @@ def test_days_move_the_wall_clock_and_hours_are_durations():
         ("${dateformat(yyyy-MM-ddTHH)}", "in quotes"),
         ("${dateformat(YYYY-MM-dd)}", "Write yyyy"),
         ("${dateformat(yyyy-MM-DD)}", "Write dd"),
-        ("${timestamp(dateformat(yyyy-mm-dd))}", "does not name one time"),
+        ("${dateformat(yyyymmdd)}", "Write MM"),
+        ("${dateformat(yyyy/mm)}", "Write MM"),
+        ("${dateformat(YYYY-mm-DD)}", "Write MM"),
+        ("${dateformat(yyyy-mm-dd HH:mm)}", "Write MM"),
+        ("${timestamp(dateformat(MM-dd))}", "does not name one time"),
         ("${timestamp(dateformat(yyyy-MM-dd hh:mm))}", "Write HH"),
     ],
 )
@@ -89,3 +93,8 @@ def test_mistakes_are_named(text, cause):
 )
 def test_a_macro_is_a_time_in_any_format(text):
     assert evaluate_time(text, NOW) == 1508115600000
+
+
+def test_a_twelve_hour_clock_is_refused_within_a_longer_time_too():
+    with pytest.raises(ConfigError, match="Write HH"):
+        evaluate_time("${dateformat(yyyy-MM-dd hh)}:00:00", NOW)

@@ -59,6 +59,18 @@ def test_what_is_no_time(value):
         parse_time(value, UTC)
 
 
+@pytest.mark.parametrize("value", ["2026-03-02+08:00", "2026/3/2-05:00"])
+def test_an_offset_is_not_taken_for_the_time_of_day(value):
+    with pytest.raises(ConfigError, match="is not a time"):
+        parse_time(value, UTC)
+
+
+def test_a_month_is_not_taken_for_milliseconds():
+    with pytest.raises(ConfigError, match="Write 20260301"):
+        parse_time("202603", UTC)
+    assert parse_time("202603ms", UTC) == 202603
+
+
 def test_ten_digits_need_a_unit():
     with pytest.raises(ConfigError, match="1772380800000"):
         parse_time(1772380800, UTC)
