@@ -1,9 +1,10 @@
 """The connection forms of Airflow's UI. Imports nothing of Airflow."""
 
-from collections.abc import Iterable
 from typing import Any, get_args
 
 from airflow_provider_hbase_migrate.hbase.endpoint import EndpointExtras
+from airflow_provider_hbase_migrate.model import Model
+from airflow_provider_hbase_migrate.storage.settings import StorageSettings
 
 _HOOKS = "airflow_provider_hbase_migrate.hooks"
 _JSON_TYPES: dict[Any, str] = {bool: "boolean", int: "integer", float: "number"}
@@ -14,10 +15,11 @@ def _field(label: str, kind: str = "string", **schema: Any) -> dict[str, Any]:
     return {"label": label, "schema": {"type": [kind, "null"], **schema}}
 
 
-def _hbase_fields(names: Iterable[str]) -> dict[str, Any]:
+def _fields(model: type[Model], *names: str) -> dict[str, Any]:
+    """Those that are named; by default, all that have a description."""
     fields = {}
-    for name in names:
-        field = EndpointExtras.model_fields[name]
+    for name in names or [name for name, field in model.model_fields.items() if field.description]:
+        field = model.model_fields[name]
         alternatives = get_args(field.annotation) or (field.annotation,)
         schema: dict[str, Any] = {} if field.default is None else {"default": field.default}
         if isinstance(alternatives[0], str):
@@ -36,7 +38,7 @@ CONNECTION_TYPES = [
             "relabeling": {"host": "ZooKeeper quorum or gateway", "login": "User"},
             "placeholders": {"host": "zk1,zk2,zk3", "port": "2181 for ZooKeeper, 9090 for a gateway"},
         },
-        "conn-fields": _hbase_fields(EndpointExtras.model_fields),
+        "conn-fields": _fields(EndpointExtras),
     },
     {
         "connection-type": "hbase_serverless",
@@ -47,7 +49,7 @@ CONNECTION_TYPES = [
             "relabeling": {"host": "Endpoint URL", "login": "AccessKey ID", "password": "AccessKey secret"},
             "placeholders": {"host": "https://host:port"},
         },
-        "conn-fields": _hbase_fields(["cu_limit", "timeout", "retry_seconds", "tls_ca_file"]),
+        "conn-fields": _fields(EndpointExtras, "cu_limit", "timeout", "retry_seconds", "tls_ca_file"),
     },
     {
         "connection-type": "object_storage",
@@ -58,11 +60,6 @@ CONNECTION_TYPES = [
             "relabeling": {"login": "Access key ID", "password": "Secret access key"},
             "placeholders": {"login": "Leave both empty to use the worker's own credentials"},
         },
-        "conn-fields": {
-            "endpoint_url": _field("Endpoint URL (empty for Amazon S3)"),
-            "region_name": _field("Region"),
-            "console_url": _field("Web page of a folder, with {bucket} and {path}, for the tasks' Output link"),
-            "test_location": _field("Location that the Test button checks, such as s3://bucket/path"),
-        },
+        "conn-fields": _fields(StorageSettings),
     },
 ]

@@ -7,6 +7,7 @@ from airflow.sdk import BaseHook
 from airflow_provider_hbase_migrate.errors import MigrateError
 from airflow_provider_hbase_migrate.hooks.connections import find_connection
 from airflow_provider_hbase_migrate.stop import Stop
+from airflow_provider_hbase_migrate.storage.settings import StorageSettings
 
 if TYPE_CHECKING:
     from airflow_provider_hbase_migrate.storage.folder import Folder
@@ -47,8 +48,9 @@ class ObjectStorageHook(BaseHook):
 
         try:
             connection = find_connection(self.storage_conn_id)
-            connection.extra["config_kwargs"] = connection.extra.get("config_kwargs", {}) | _TEST_CONFIG
-            if location := connection.extra.get("test_location"):
+            settings = StorageSettings.of(connection)
+            connection.extra["config_kwargs"] = settings.config_kwargs | _TEST_CONFIG
+            if location := settings.test_location:
                 open_folder(location, connection, Stop()).check()
                 return True, f"Connected, and can list {location}."
             return True, f"Connected. Buckets: {len(s3_client(connection).list_buckets()['Buckets'])}."

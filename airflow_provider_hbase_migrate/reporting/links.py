@@ -21,6 +21,7 @@ class OutputLink(BaseOperatorLink):
 
 def _url(report: Report, conn_id: str | None) -> str:
     from airflow_provider_hbase_migrate.hooks.connections import find_connection
+    from airflow_provider_hbase_migrate.storage.settings import StorageSettings
 
     uri = report["location"]
     if "record_id" in report:
@@ -28,8 +29,8 @@ def _url(report: Report, conn_id: str | None) -> str:
     scheme, _, rest = uri.partition("://")
     if scheme in ("file", "maxcompute"):
         return uri
-    extra = find_connection(conn_id).extra if conn_id else {}
-    console = extra.get("console_url") or (scheme == "s3" and not extra.get("endpoint_url") and _AMAZON_CONSOLE)
+    settings = StorageSettings.of(find_connection(conn_id)) if conn_id else StorageSettings.parse()
+    console = settings.console_url or (scheme == "s3" and not settings.endpoint and _AMAZON_CONSOLE)
     if not console:
         return uri
     bucket, _, path = f"{rest.rstrip('/')}/".partition("/")

@@ -26,6 +26,7 @@ from airflow_provider_hbase_migrate.errors import (
     UnsupportedError,
 )
 from airflow_provider_hbase_migrate.stop import Stop
+from airflow_provider_hbase_migrate.storage.settings import StorageSettings
 
 _ENDPOINTS = {"oss": "https://s3.oss-{}.aliyuncs.com", "obs": "https://obs.{}.myhuaweicloud.com"}
 _VENDOR_DOMAINS = {"aliyuncs.com": "oss", "myhuaweicloud.com": "obs"}
@@ -126,12 +127,8 @@ class Bucket:
 def s3_client(connection: Connection | None, scheme: str = "s3") -> Any:
     """For an `object_storage` or `aws` connection. Without keys, boto3 looks for the worker's own."""
     connection = connection or Connection("", "aws")
-    if connection.type not in ("object_storage", "aws", "s3", "generic", ""):
-        raise ConfigError(
-            f"Connection '{connection.id}' has type '{connection.type}'. Storage needs 'object_storage' or 'aws'."
-        )
-    extra = {key: value for key, value in connection.extra.items() if value not in (None, "")}
-    endpoint = _endpoint(connection, extra, scheme)
+    settings = StorageSettings.of(connection)
+    endpoint = settings.endpoint or _regional_endpoint(scheme, settings.region_name or "")
     vendor = _vendor(scheme, endpoint)
     config = Config(
         connect_timeout=10,
@@ -143,22 +140,15 @@ def s3_client(connection: Connection | None, scheme: str = "s3") -> Any:
         response_checksum_validation="when_required",
         signature_version="s3" if vendor == "oss" else "s3v4",
         s3={"payload_signing_enabled": False, "addressing_style": "auto" if vendor == "s3" else "virtual"},
-    ).merge(Config(**extra.get("config_kwargs", {})))
-    client = _session(connection, extra).client("s3", endpoint_url=endpoint, verify=extra.get("verify"), config=config)
+    ).merge(Config(**settings.config_kwargs))
+    client = _session(connection, settings).client("s3", endpoint_url=endpoint, verify=settings.verify, config=config)
     client.meta.events.register("before-sign.s3.DeleteObjects", _add_md5)
     return client
 
 
-def _endpoint(connection: Connection, extra: dict[str, Any], scheme: str) -> str | None:
-    endpoint = extra.get("service_config", {}).get("s3", {}).get("endpoint_url") or extra.get("endpoint_url")
-    if not endpoint and connection.host and connection.type == "object_storage":
-        endpoint = f"{connection.host}:{connection.port}" if connection.port else connection.host
-    if endpoint:
-        endpoint = endpoint.strip()
-        return endpoint if "://" in endpoint else f"https://{endpoint}"
+def _regional_endpoint(scheme: str, region: str) -> str | None:
     if scheme not in _ENDPOINTS:
         return None
-    region = extra.get("region_name", "")
     if not re.fullmatch(r"[a-z0-9-]+", region):
         raise ConfigError(f"{scheme}:// needs a storage connection whose extra has endpoint_url or region_name.")
     return _ENDPOINTS[scheme].format(region.removeprefix("oss-"))
@@ -169,27 +159,26 @@ def _vendor(scheme: str, endpoint: str | None) -> str:
     return scheme if scheme in _ENDPOINTS else _VENDOR_DOMAINS.get(domain, "s3")
 
 
-def _session(connection: Connection, extra: dict[str, Any]) -> boto3.Session:
-    key = (connection.login or extra.get("aws_access_key_id", "")).strip()
-    secret = (connection.password or extra.get("aws_secret_access_key", "")).strip()
+def _session(connection: Connection, settings: StorageSettings) -> boto3.Session:
+    key = (connection.login or settings.aws_access_key_id).strip()
+    secret = (connection.password or settings.aws_secret_access_key).strip()
     if bool(key) != bool(secret):
         raise AccessError(f"Connection '{connection.id}' needs both a login (access key ID) and a password (secret).")
-    region = extra.get("region_name")
-    token, profile = extra.get("aws_session_token"), extra.get("profile_name")
+    token, region, profile = settings.aws_session_token, settings.region_name, settings.profile_name
     session = boto3.Session(key or None, secret or None, token, region, _core_session(), profile)
-    if "role_arn" not in extra:
+    if not settings.role_arn:
         return session
-    if extra.get("assume_role_method", "assume_role") != "assume_role":
+    if settings.assume_role_method != "assume_role":
         raise UnsupportedError(f"Connection '{connection.id}': only the assume_role_method 'assume_role' is supported.")
-    sts = extra.get("service_config", {}).get("sts", {}).get("endpoint_url")
+    sts = settings.service_endpoint("sts")
     source: Any = session.get_credentials()
     if source is None:
         raise exceptions.NoCredentialsError
     fetcher = AssumeRoleCredentialFetcher(
         lambda *_, **keys: session.client("sts", session.region_name or "us-east-1", endpoint_url=sts, **keys),
         source,
-        extra["role_arn"],
-        dict(extra.get("assume_role_kwargs", {})),
+        settings.role_arn,
+        dict(settings.assume_role_kwargs),
     )
     assumed = _core_session()
     assumed._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")

@@ -89,6 +89,13 @@ def test_a_vendor_is_known_by_scheme_or_endpoint(scheme, extra, endpoint, signat
     assert meta.config.s3["addressing_style"] == "virtual"
 
 
+def test_a_misspelt_or_misplaced_endpoint_does_not_mean_amazon():
+    with pytest.raises(ConfigError, match=r"'lake'.*Did you mean 'endpoint_url'"):
+        clients.s3_client(keyed(endpoint="http://127.0.0.1:9"))  # sends nothing
+    generic = replace(keyed(session_kwargs={}), type="generic", host="http://127.0.0.1", port=9)
+    assert clients.s3_client(generic).meta.endpoint_url == "http://127.0.0.1:9"
+
+
 def test_an_aws_connection_assumes_its_role(recorder):
     endpoints = {service: {"endpoint_url": recorder.url} for service in ("s3", "sts")}
     connection = keyed(role_arn="arn:aws:iam::123456789012:role/lake", service_config=endpoints)
