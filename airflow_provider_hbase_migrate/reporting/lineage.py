@@ -91,12 +91,10 @@ def _fields(spec: Spec) -> Fields:
 
 
 def _export_fields(spec: ExportSpec) -> Fields:
-    from airflow_provider_hbase_migrate.jobs.export.job import _records
-
     columns = spec.parsed_columns
     sources = {it.name: [it.cell] for it in columns} if spec.is_wide else {"value": [it.cell for it in columns]}
     sources[_KEY] = [_KEY]
-    return {field.name: (str(field.type), sources.get(field.name, ())) for field in _records(spec).schema}
+    return {field.name: (str(field.type), sources.get(field.name, ())) for field in spec.records().schema}
 
 
 def _copy_fields(spec: PairSpec) -> Fields:

@@ -6,13 +6,12 @@ from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from airflow_provider_hbase_migrate.cells.block import Cells
-from airflow_provider_hbase_migrate.cells.columns import ValueType
 from airflow_provider_hbase_migrate.cells.ranges import time_text
 from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.jobs.export.bad_values import Allowance, BadValueFile
 from airflow_provider_hbase_migrate.jobs.export.feed import changed_rows
 from airflow_provider_hbase_migrate.jobs.export.newest import newest_rows
-from airflow_provider_hbase_migrate.jobs.export.records import KeyValueRecords, Misfit, Records, WideRecords
+from airflow_provider_hbase_migrate.jobs.export.records import Misfit, Records
 from airflow_provider_hbase_migrate.jobs.export.spec import ExportSpec
 from airflow_provider_hbase_migrate.jobs.job import Details, Job, Part, Piece, Sink
 from airflow_provider_hbase_migrate.jobs.run import Run, Store
@@ -39,7 +38,7 @@ class ExportJob(Job[ExportSpec]):
         super().__init__(spec, run)
         cells = tuple(sorted({(column.family, column.qualifier) for column in spec.parsed_columns}))
         self._source = Source(run.cluster(spec.hbase_conn_id), spec.table, spec, cells)
-        self._records = _records(spec)
+        self._records = spec.records()
         self._allowance = Allowance(spec.table, spec.max_bad_values)
         self._delivery = _delivery(spec, self._records, run.origin)
         storage = run.connection(spec.destination_conn_id) if spec.destination_conn_id else None
@@ -149,13 +148,6 @@ class _RecordSink(Sink):
         self._allowance.take(misfit)
         if self._aside:
             self._aside.add(misfit)
-
-
-def _records(spec: ExportSpec) -> Records:
-    key, qualifier, value = map(ValueType.parse, (spec.key_type, spec.qualifier_type, spec.value_type))
-    return (
-        WideRecords(key, spec.parsed_columns, spec.is_feed) if spec.is_wide else KeyValueRecords(key, qualifier, value)
-    )
 
 
 def _delivery(spec: ExportSpec, records: Records, origin: dict[str, str]) -> Delivery:

@@ -13,6 +13,7 @@ from airflow_provider_hbase_migrate.storage.maxcompute_names import is_maxcomput
 
 if TYPE_CHECKING:
     from airflow_provider_hbase_migrate.jobs.export.job import ExportJob
+    from airflow_provider_hbase_migrate.jobs.export.records import Records
     from airflow_provider_hbase_migrate.jobs.run import Run
 
 _BUILT_IN_NAMES = ("rowkey", "_version", "_deleted")
@@ -90,6 +91,15 @@ class ExportSpec(ReadSpec):
         if not self.is_wide:
             return [Column.parse(text) for text in self.columns]
         return parse_columns(self.columns, _BUILT_IN_NAMES, ValueType.parse(self.value_type))
+
+    def records(self) -> "Records":
+        """What turns cells into this export's records, and knows their schema."""
+        from airflow_provider_hbase_migrate.jobs.export.records import KeyValueRecords, WideRecords
+
+        key, qualifier, value = map(ValueType.parse, (self.key_type, self.qualifier_type, self.value_type))
+        if self.is_wide:
+            return WideRecords(key, self.parsed_columns, self.is_feed)
+        return KeyValueRecords(key, qualifier, value)
 
     def tuning(self) -> set[str]:
         return super().tuning() | {"max_row_bytes", "max_bad_values"}
