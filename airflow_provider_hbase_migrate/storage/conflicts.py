@@ -2,55 +2,24 @@
 
 import logging
 from collections.abc import Iterator
-from typing import Protocol
 
 from airflow_provider_hbase_migrate.cells.ranges import ALL_TIME
 from airflow_provider_hbase_migrate.errors import ConflictError, LossError
-from airflow_provider_hbase_migrate.storage.destination import Delivery
-from airflow_provider_hbase_migrate.storage.folder import Folder
-from airflow_provider_hbase_migrate.storage.manifest import OWNER, Entry, Manifest, Owner, read_index, read_manifest
+from airflow_provider_hbase_migrate.storage.destination import Delivery, Json
+from airflow_provider_hbase_migrate.storage.manifest import Manifest, Owner
+from airflow_provider_hbase_migrate.storage.published import Published
 from airflow_provider_hbase_migrate.storage.windows import overlap, window_text
 
 log = logging.getLogger(__name__)
 
-
-class Published(Protocol):
-    """A destination's records of what it holds."""
-
-    uri: str
-
-    def uri_of(self, partition: str) -> str: ...
-
-    def owner(self) -> Owner | None: ...
-
-    def index(self) -> list[Entry]: ...
-
-    def manifest(self, partition: str) -> Manifest | None: ...
-
-
-class _InFolder:
-    def __init__(self, folder: Folder) -> None:
-        self.uri, self._folder = folder.uri, folder
-
-    def uri_of(self, partition: str) -> str:
-        return self._folder.uri_of(partition)
-
-    def owner(self) -> Owner | None:
-        return Owner.read(self._folder, OWNER)
-
-    def index(self) -> list[Entry]:
-        return read_index(self._folder)
-
-    def manifest(self, partition: str) -> Manifest | None:
-        return read_manifest(self._folder, partition)
+_FEED_COLUMNS = {"_version", "_deleted"}
 
 
 class Survey:
     """What is published in a dataset, as it bears on one delivery."""
 
-    def __init__(self, dataset: Folder | Published, delivery: Delivery) -> None:
-        self._dataset: Published = _InFolder(dataset) if isinstance(dataset, Folder) else dataset
-        self._delivery = delivery
+    def __init__(self, dataset: Published, delivery: Delivery) -> None:
+        self._dataset, self._delivery = dataset, delivery
         self._owner, index = self._dataset.owner(), self._dataset.index()
         near = {entry.partition for entry in index if overlap(entry.window, delivery.window)}
         candidates = sorted({delivery.partition, *(path for path in near if self._may_clash(path))})
@@ -67,22 +36,30 @@ class Survey:
 
     def check_not_poorer(self, new: Manifest) -> None:
         """A whole table may shrink, but a window only loses cells that HBase no longer has."""
-        same = ("table", "mode", "window", "keys", "settings")
         for old in self.replaced:
-            rerun = all(getattr(old, name) == getattr(new, name) for name in same)
-            if rerun and new.window != ALL_TIME and new.cells < old.cells:
+            if new.window != ALL_TIME and _is_rerun(old, new) and (new.cells < old.cells or new.rows < old.rows):
                 problem = (
-                    f"{self._dataset.uri_of(old.partition)} holds {old.cells:,} cells of {window_text(old.window)}, "
-                    f"but HBase now has only {new.cells:,}: the rest were overwritten, deleted or have expired."
+                    f"{self._dataset.uri_of(old.partition)} holds {old.cells:,} cells in {old.rows:,} rows of "
+                    f"{window_text(old.window)}, but HBase now has only {new.cells:,} in {new.rows:,}: "
+                    "the rest were overwritten, deleted or have expired."
                 )
                 if not self._delivery.accept_loss:
                     raise LossError(f"{problem} It is left as it was. Set accept_loss=True to replace it.")
                 log.warning(problem)
 
     def next_owner(self) -> Owner:
-        delivery = self._delivery
-        known = self._owner.columns if self._owner and self._is_ours(self._owner) else {}
+        delivery, ended = self._delivery, _FEED_COLUMNS if self._ends_feed else ()
+        known = {name: kind for name, kind in self._known_columns.items() if name not in ended}
         return Owner(table=delivery.table, mode=delivery.mode, columns=known | delivery.columns)
+
+    @property
+    def _known_columns(self) -> dict[str, str]:
+        return self._owner.columns if self._owner and self._is_ours(self._owner) else {}
+
+    @property
+    def _ends_feed(self) -> bool:
+        new = self._delivery
+        return new.window != ALL_TIME and _FEED_COLUMNS.issubset(self._known_columns.keys() - new.columns.keys())
 
     def _may_clash(self, partition: str) -> bool:
         """Exports without a window may stand side by side, as dated copies of the table do."""
@@ -105,7 +82,9 @@ class Survey:
             if not self._is_ours(owner):
                 yield f"{uri} holds a {owner.mode} export of {owner.table}, not a {new.mode} export of {new.table}."
                 break
-        known = self._owner.columns if self._owner and self._is_ours(self._owner) else {}
+        if self._ends_feed:
+            yield f"{uri} holds a change feed. Without whole_rows=True, this export would add parts of rows to it."
+        known = self._known_columns
         for name, kind in new.columns.items():
             if known.get(name, kind) != kind:
                 yield f"Column '{name}' is {known[name]} in {uri}, and this export would make it {kind}."
@@ -115,8 +94,31 @@ class Survey:
                 yield f"{held}, which overlaps this export's {window_text(new.window)}."
             elif old.window != new.window:
                 yield f"{held}, which this export's {window_text(new.window)} would replace."
-            elif old.keys.intersect(new.keys) is None:
+            elif old.keys.intersect(new.keys) != old.keys:
                 yield f"{held} for the keys {old.keys}, which this export's {new.keys} would replace."
+            elif not (any(_is_read(old.settings, new.settings)) or any(_is_read(new.settings, old.settings))):
+                yield f"{held} for {', '.join(_chosen(old.settings)[:5])}, none of which this export reads."
+
+
+def _is_rerun(old: Manifest, new: Manifest) -> bool:
+    """Whether `new` asked for all that `old` did, and perhaps for more."""
+    return (
+        (old.table, old.mode, old.window) == (new.table, new.mode, new.window)
+        and old.settings.get("whole_rows") == new.settings.get("whole_rows")
+        and old.keys.intersect(new.keys) == old.keys
+        and all(_is_read(old.settings, new.settings))
+    )
+
+
+def _chosen(settings: Json) -> list[str]:
+    """Columns or families; the empty name stands for everything."""
+    return [*settings.get("columns", ()), *settings.get("families", ())] or [""]
+
+
+def _is_read(settings: Json, other: Json) -> list[bool]:
+    """For each thing that `settings` chose, whether `other` reads all of it."""
+    read = set(_chosen(other))
+    return [not read.isdisjoint({"", name.partition(":")[0], name}) for name in _chosen(settings)]
 
 
 def _nested(one: str, other: str) -> bool:

@@ -18,6 +18,7 @@ from airflow_provider_hbase_migrate.storage.lease import Lease
 from airflow_provider_hbase_migrate.storage.manifest import Manifest, missing_before, read_index, read_manifest
 from airflow_provider_hbase_migrate.storage.parquet import ParquetFile
 from airflow_provider_hbase_migrate.storage.partitions import Partition, checked_partition
+from airflow_provider_hbase_migrate.storage.published import InFolder
 from airflow_provider_hbase_migrate.storage.workspace import Note, Workspace, tidying
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ class Dataset(Destination):
             if name.lower() in keys:
                 raise ConfigError(f"Readers would confuse column '{name}' with the partition key. Give it an alias.")
         self._folder.check()
-        Survey(self._folder, self._delivery).check()
+        Survey(InFolder(self._folder), self._delivery).check()
 
     def prepare(self, plan_id: str) -> Json:
         for note, idle in self._workspace.notes():
@@ -106,7 +107,7 @@ class Dataset(Destination):
             self._workspace.forget(note)
 
     def _journal(self, note: Export, pieces: Sequence[Written]) -> Journal:
-        survey = Survey(self._folder, self._delivery)
+        survey = Survey(InFolder(self._folder), self._delivery)
         survey.check()
         details = [piece.details for piece in pieces]
         if not any(details):  # Readers learn the schema from a file.

@@ -28,7 +28,7 @@ class Delivery:
     window: TimeRange = ALL_TIME
     keys: KeyRange = ALL_KEYS
     settings: Json = field(default_factory=dict)
-    """All else that decides which cells are read. A run with equal settings is a rerun. Kept in the manifest."""
+    """All else that decides which cells are read: `columns`, `families` and `whole_rows`. Kept in the manifest."""
     origin: dict[str, str] = field(default_factory=dict)
     """The DAG run that publishes it."""
     replace: bool = False

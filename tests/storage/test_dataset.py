@@ -223,13 +223,15 @@ def test_added_columns_dated_copies_and_other_keys_are_no_conflict(local):
 
 
 def test_a_poorer_rerun_is_refused(folder):
-    same = day(1) | {"settings": {"columns": ("d:qty",)}}
+    same = day(1) | {"settings": {"families": ("d",)}}
     publish(folder, 10, **same)
     with pytest.raises(LossError, match=r"holds 10 cells.*only 4"):
         publish(folder, 4, **same, replace=True)
+    with pytest.raises(LossError):
+        publish(folder, 4, **day(1), settings={"families": []})
     assert (len(visible(folder)), len(succeeded(folder))) == (10, 1)
     assert publish(folder, 4, **same, accept_loss=True)["records"] == len(visible(folder)) == 4
-    assert publish(folder, 2, **day(1), settings={"columns": []})["records"] == 2
+    assert publish(folder, 2, **day(1), settings={"columns": ["d:qty"]})["records"] == 2
 
 
 def test_a_whole_table_may_shrink(local):

@@ -159,6 +159,28 @@ def test_another_mode_type_or_window_needs_replace(export, lake, table, change):
     assert records(lake) != before
 
 
+@pytest.mark.parametrize("window", [day(MONDAY), Window()], ids=["day", "whole"])
+@pytest.mark.parametrize(
+    ("change", "message"), [({"start_key": "n"}, "for the keys"), ({"columns": ["d:b"]}, "none of which")]
+)
+def test_another_part_of_the_table_does_not_replace_a_partition(export, lake, table, window, change, message):
+    arguments = {"columns": ["d:a"], "window": window}
+    export(table, **arguments)
+    with pytest.raises(ConflictError, match=message):
+        export(table, **arguments | change)
+    assert keys(lake) == ROWS
+
+
+def test_parts_of_rows_do_not_join_a_change_feed(export, lake, table):
+    export(table, columns=["d:a"], window=day(MONDAY))
+    by_hand = {"columns": ["d:a"], "window": day(TUESDAY, incremental=False)}
+    with pytest.raises(ConflictError, match="whole_rows=True"):
+        export(table, **by_hand)
+    export(table, **by_hand, whole_rows=True)
+    export(table, **by_hand, replace=True)
+    assert export(table, **by_hand)["records"] == 10
+
+
 def test_columns_may_be_added(export, lake, table):
     export(table, columns=["d:a"], window=day(MONDAY))
     export(table, columns=["d:a", "d:b"], window=day(TUESDAY))
@@ -173,19 +195,21 @@ def test_a_second_table_is_refused(export, lake, table, new_table):
 
 
 def test_a_poorer_rerun_does_not_replace_monday(java, export, tmp_path, new_table):
-    table = new_table(puts("ab", MONDAY))
+    table = new_table([*puts("ab", MONDAY), *((b"b", b"d", name, MONDAY, PUT, b"v") for name in (b"x", b"y"))])
     modes = {"kv": {}, "wide": {"columns": ["d:a"]}}
     for name, arguments in modes.items():
         arguments |= {"destination": str(tmp_path / name), "window": day(MONDAY)}
         export(table, **arguments)
     java.write(table, puts("a", TUESDAY))
     java.major_compact(table)
+    with pytest.raises(LossError, match="2 rows"):  # although the added columns make it more cells
+        export(table, **modes["wide"] | {"columns": ["d:a", "d:x", "d:y"]})
     for name, arguments in modes.items():
         with pytest.raises(LossError, match="accept_loss"):
             export(table, **arguments)
-        assert keys(tmp_path / name) == "ab"
+        assert set(keys(tmp_path / name)) == {"a", "b"}
         export(table, accept_loss=True, **arguments)
-        assert keys(tmp_path / name) == "b"
+        assert set(keys(tmp_path / name)) == {"b"}
 
 
 def test_a_window_past_the_ttl_is_a_loss(export, lake, new_table):
