@@ -1,7 +1,6 @@
 """What sensors wait for. A condition's `execute` gives its report, or raises `NotYetError`."""
 
 import logging
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
 from pydantic import AwareDatetime, Field, model_validator
@@ -13,12 +12,11 @@ from airflow_provider_hbase_migrate.hbase.endpoint import Endpoint, connect
 from airflow_provider_hbase_migrate.hbase.schema import TableName
 from airflow_provider_hbase_migrate.jobs.backup.spec import BackupId
 from airflow_provider_hbase_migrate.jobs.spec import Report, Spec, Window
-from airflow_provider_hbase_migrate.storage.maxcompute_names import is_maxcompute, locate
 from airflow_provider_hbase_migrate.storage.windows import gaps, overlap, window_text
 
 if TYPE_CHECKING:
     from airflow_provider_hbase_migrate.jobs.run import Run
-    from airflow_provider_hbase_migrate.storage.manifest import Entry, Manifest
+    from airflow_provider_hbase_migrate.storage.manifest import Entry
 
 log = logging.getLogger(__name__)
 
@@ -64,17 +62,19 @@ class WindowPublished(Condition):
         return self
 
     def execute(self, run: "Run") -> Report:
-        index, finished = self._maxcompute(run) if is_maxcompute(self.destination) else self._dataset(run)
-        entries = sorted(filter(self._counts, index), key=lambda entry: entry.window)
+        from airflow_provider_hbase_migrate.storage.published import open_published
+
+        published = open_published(self.destination, self.storage_conn_id, run.connection, run.stop)
+        entries = sorted(filter(self._counts, published.index()), key=lambda entry: entry.window)
         if self.window.end is not None and (missing := gaps((it.window for it in entries), self.window.times)):
             raise NotYetError(f"{self.destination} lacks {', '.join(map(window_text, missing[:3]))}.")
         if not entries:
             raise NotYetError(f"{self.destination} has no partition '{self.partition}'.")
         records = 0
         for entry in entries:
-            manifest = finished(entry.partition)
+            manifest = published.manifest(entry.partition)
             if manifest is None or manifest.window != entry.window:
-                raise NotYetError(f"Partition '{entry.partition}' of {self.destination} is being published.")
+                raise NotYetError(f"{published.uri_of(entry.partition)} is being published, or has been deleted.")
             records += manifest.records
         return {"window": self.window.report(), "partitions": [it.partition for it in entries], "records": records}
 
@@ -83,25 +83,6 @@ class WindowPublished(Condition):
             return False
         # An export without an end holds only what had been written when it ran.
         return overlap(entry.window, self.window.times) and (self.window.end is None or entry.window.end < END_OF_TIME)
-
-    def _dataset(self, run: "Run") -> "tuple[list[Entry], Callable[[str], Manifest | None]]":
-        from airflow_provider_hbase_migrate.storage.manifest import SUCCESS, read_index, read_manifest
-
-        folder = run.folder(self.destination, self.storage_conn_id)
-
-        def finished(partition: str) -> "Manifest | None":
-            return None if folder.child(partition).read(SUCCESS) is None else read_manifest(folder, partition)
-
-        return read_index(folder), finished
-
-    def _maxcompute(self, run: "Run") -> "tuple[list[Entry], Callable[[str], Manifest | None]]":
-        from airflow_provider_hbase_migrate.storage.maxcompute_client import Project
-        from airflow_provider_hbase_migrate.storage.maxcompute_ledger import Ledger
-
-        project_name, name = locate(self.destination, "")
-        project = Project(project_name, run.connection(self.storage_conn_id or "maxcompute_default"), run.stop)
-        ledger = Ledger(project, name, project.find(lambda: project.odps.get_table(name)))
-        return ledger.index(), ledger.manifest
 
 
 class RecordExists(Condition):

@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 from datetime import timedelta
 
 from airflow.cli.cli_parser import get_parser
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 from airflow_provider_hbase_migrate.cli import main
 from airflow_provider_hbase_migrate.operators import HBaseExportOperator
 from tests.support.airflow import run_operator
+from tests.support.maxcompute import MaxCompute
 
 SCHEDULE, ZONE = "0 2 * * *", "Asia/Shanghai"
 
@@ -46,6 +48,21 @@ def test_the_printed_backfill_fills_the_gap(java, table_name, tmp_path):
         export(logical_date)
     assert "5 windows are published" in windows(tmp_path).stdout
     assert "None is missing" in windows(tmp_path).stdout
+
+    shutil.rmtree(tmp_path / "dt=2026-03-02")
+    [gap] = json.loads(windows(tmp_path, "--json").stdout)["missing"]
+    assert (gap["start"], len(list(logical_dates(gap["command"])))) == ("2026-03-01T16:00:00Z", 1)
+
+
+def test_the_gaps_of_a_maxcompute_table(java, table_name, monkeypatch):
+    java.create_table(table_name)
+    arguments = {"table": table_name, "destination": "maxcompute://lake/orders", "incremental": True}
+    with MaxCompute() as service:
+        monkeypatch.setenv("AIRFLOW_CONN_MAXCOMPUTE_DEFAULT", service.airflow_connection())
+        for day in (4, 6):
+            run_operator(HBaseExportOperator, at=f"2026-03-0{day} 02:00", schedule=SCHEDULE, zone=ZONE, **arguments)
+        [gap] = json.loads(windows(arguments["destination"], "--json").stdout)["missing"]
+    assert [date.in_tz(ZONE).day for date in logical_dates(gap["command"])] == [5]
 
 
 def test_a_folder_without_an_export_is_named(tmp_path):
