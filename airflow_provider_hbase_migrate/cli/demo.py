@@ -5,7 +5,6 @@ import signal
 import tempfile
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 DAG_FILE = Path(__file__).with_name("daily_export.py")
 _DAG, _TABLE, _BUCKET = "daily_export", "demo:orders", "demo"
+_TYPES = {"total": "decimal(19,2)"}
 # For each day: the order, and the columns written to it, or None if it is deleted.
 _DAYS: list[dict[str, dict[str, str] | None]] = [
     {
@@ -69,7 +69,11 @@ def backfill_and_show(sandbox: "Sandbox", airflow: "LocalAirflow") -> None:
 
 
 def _fill_table(sandbox: "Sandbox", days: list[datetime]) -> None:
+    import pyarrow as pa
+
     from airflow_provider_hbase_migrate.cells.block import Cells, CellType
+    from airflow_provider_hbase_migrate.cells.columns import ValueType
+    from airflow_provider_hbase_migrate.cells.types import encode
     from airflow_provider_hbase_migrate.cli.connections import parse_connection
     from airflow_provider_hbase_migrate.dialects.times import to_milliseconds
     from airflow_provider_hbase_migrate.hbase.endpoint import Endpoint, connect
@@ -83,7 +87,7 @@ def _fill_table(sandbox: "Sandbox", days: list[datetime]) -> None:
             if columns is None:
                 cells.append((row, b"d", b"", at, CellType.DeleteFamily, b""))
             for name, text in (columns or {}).items():
-                value = _java_decimal(text) if name == "total" else text.encode()
+                value = encode(pa.array([text]), ValueType.parse(_TYPES.get(name, "string")))[0].as_py()
                 cells.append((row, b"d", name.encode(), at, CellType.Put, value))
     # A backfill finds only the cells that HBase still has.
     family = Family(name=b"d", attributes={"VERSIONS": "10", "KEEP_DELETED_CELLS": "TRUE"})
@@ -91,12 +95,6 @@ def _fill_table(sandbox: "Sandbox", days: list[datetime]) -> None:
     with connect(Endpoint.of(connection), Stop()) as cluster:
         cluster.create_table(Table(name=_TABLE, families=(family,)))
         cluster.write(_TABLE, Cells.from_tuples(cells))
-
-
-def _java_decimal(text: str) -> bytes:
-    """As HBase's Bytes.toBytes(BigDecimal) writes an amount with two places."""
-    cents = int(Decimal(text) * 100)
-    return (2).to_bytes(4) + cents.to_bytes(cents.bit_length() // 8 + 1, signed=True)
 
 
 def _show_partition(sandbox: "Sandbox", prefix: str) -> None:

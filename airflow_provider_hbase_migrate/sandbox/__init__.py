@@ -2,16 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from airflow_provider_hbase_migrate.exports import lazy_exports
+
 if TYPE_CHECKING:
     from airflow_provider_hbase_migrate.sandbox.cluster import Sandbox
 
 __all__ = ["Sandbox"]
-
-
-def __getattr__(name: str) -> object:
-    # Every pytest run imports our plugin, even where the `sandbox` extra is not installed.
-    if name != "Sandbox":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from airflow_provider_hbase_migrate.sandbox.cluster import Sandbox
-
-    return Sandbox
+# Every pytest run imports our plugin, even where the `sandbox` extra is not installed.
+__getattr__ = lazy_exports(__name__, {"Sandbox": "cluster"})
