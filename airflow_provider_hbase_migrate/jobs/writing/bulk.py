@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+import threading
 import uuid
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -39,6 +40,7 @@ class Staging:
         self.folder, self.cluster, self.table = location.child(_FOLDER), cluster, table
         self._owner = hashlib.sha256(f"{owner}\n{table.name}".encode()).hexdigest()[:16]
         self._regions: list[KeyRange] = []
+        self._turns: dict[KeyRange, threading.Lock] = {}
 
     def sink(self, ordered: bool = True) -> Sink:
         """Unless `ordered`, cells may come in any order, and of equal keys the last is kept."""
@@ -50,6 +52,12 @@ class Staging:
         for upload in self.folder.unfinished():
             if self._is_leftover(upload.name):
                 self.folder.abort(upload)
+
+    def load(self, row: bytes, family: bytes, uri: str) -> bool:
+        """One at a time in each region. A load that meets another's flush gets no sequence number, so older cells
+        with the same key would win over its own."""
+        with self._turns.setdefault(self.region_of(row), threading.Lock()):
+            return self.cluster.bulk_load(self.table.name, row, [(family, uri)])
 
     def new_name(self) -> str:
         return f"{self._owner}-{now_ms()}-{uuid.uuid4().hex[:12]}.hfile"
@@ -98,13 +106,12 @@ class _StagedFile:
 
     def _offer(self) -> bool:
         """False if the file no longer lies within one region."""
-        cluster, table = self._staging.cluster, self._staging.table.name
         # Hadoop's connector for S3 goes by the scheme s3a.
         uri = re.sub("^s3:", "s3a:", self._folder.uri_of(self._name))
         for attempt in range(_MOST_OFFERS):
-            cluster.stop.sleep(0.1 * (2**attempt - 1))
+            self._staging.cluster.stop.sleep(0.1 * (2**attempt - 1))
             try:
-                if cluster.bulk_load(table, self._first_row, [(self._family.name, uri)]):
+                if self._staging.load(self._first_row, self._family.name, uri):
                     return True
             except MigrateError as error:
                 if self._name not in str(error) and not _NO_CONNECTOR.search(str(error)):

@@ -1,5 +1,6 @@
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -98,6 +99,14 @@ def test_unsorted_cells_are_loaded_in_runs_and_the_last_of_equal_keys_wins(stagi
     blocks = [Cells.from_tuples(cells[start : start + 50]) for start in range(0, 500, 50)]
     assert load(staging_for(families=FAMILIES, splits=[b"00075"]), blocks, ordered=False)["hfiles"] > 4
     assert java.scan(table_name) == last_of_each_key(cells)
+
+
+def test_files_that_are_loaded_together_all_overwrite_the_regions_cells(staging_for, java, table_name):
+    staging, cells = staging_for(families=FAMILIES), rows(6)
+    java.write(table_name, [(*cell[:5], b"old") for cell in cells])
+    with ThreadPoolExecutor(len(cells)) as pool:
+        list(pool.map(lambda cell: load(staging, [Cells.from_tuples([cell])]), cells))
+    assert java.scan(table_name) == cells
 
 
 def test_cleaning_removes_own_and_abandoned_files_only(staging_for, bucket):
