@@ -43,11 +43,15 @@ class GatewayCluster(Cluster):
 
     def drop_table(self, table: str) -> None:
         if self.find(table):
+            doing, name = f"drop table {table}", self._admin_name(table)
             with suppress(NotFoundError):
-                self._delete_table(table)
+                if self._ask(doing, "isTableEnabled", name):
+                    self._ask(doing, "disableTable", name)
+                self._ask(doing, "deleteTable", name)
 
-    @abstractmethod
-    def _delete_table(self, table: str) -> None: ...
+    def _admin_name(self, table: str) -> Any:
+        """As the calls that change a schema take it."""
+        return table
 
     @abstractmethod
     def _scanner_arguments(self, scan: Scan) -> tuple[Any, ...]: ...

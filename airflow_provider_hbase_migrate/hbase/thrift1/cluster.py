@@ -74,12 +74,6 @@ class Thrift1Cluster(GatewayCluster):
         except NotFoundError:
             raise UnsupportedError(f"Thrift 1 cannot {doing}, whose namespace is missing. {remedy}") from None
 
-    def _delete_table(self, table: str) -> None:
-        doing = f"drop table {table}"
-        if self._ask(doing, "isTableEnabled", table):
-            self._ask(doing, "disableTable", table)
-        self._ask(doing, "deleteTable", table)
-
     def _scanner_arguments(self, scan: Scan) -> tuple[Any, ...]:
         asked = UncachedScan(
             startRow=scan.keys.start,

@@ -114,11 +114,8 @@ class Thrift2Cluster(GatewayCluster):
         attributes = _as_bytes(table.configuration | table.attributes)
         self._ask(doing, "createTable", idl.Table(name, families, attributes), list(splits) or None)
 
-    def _delete_table(self, table: str) -> None:
-        doing, name = f"drop table {table}", _name(table)
-        if self._ask(doing, "isTableEnabled", name):
-            self._ask(doing, "disableTable", name)
-        self._ask(doing, "deleteTable", name)
+    def _admin_name(self, table: str) -> Any:
+        return _name(table)
 
     @property
     def _limits(self) -> Abilities:
