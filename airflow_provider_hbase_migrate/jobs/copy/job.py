@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.cells.ranges import TimeRange, time_text
 from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.errors import LossError
 from airflow_provider_hbase_migrate.hbase.schema import Table
-from airflow_provider_hbase_migrate.jobs.checkpoints import now_ms
+from airflow_provider_hbase_migrate.jobs.checkpoints import Checkpoints, now_ms
 from airflow_provider_hbase_migrate.jobs.copy.selection import Selection
 from airflow_provider_hbase_migrate.jobs.copy.sizing import measure
 from airflow_provider_hbase_migrate.jobs.copy.spec import CopySpec
@@ -18,8 +19,9 @@ from airflow_provider_hbase_migrate.jobs.spec import Report
 from airflow_provider_hbase_migrate.jobs.throttle import ReadLimit
 from airflow_provider_hbase_migrate.jobs.verify.comparison import Comparison, Findings
 from airflow_provider_hbase_migrate.jobs.writing.batches import Size
+from airflow_provider_hbase_migrate.jobs.writing.preflight import Volume
 from airflow_provider_hbase_migrate.jobs.writing.readback import hidden_error
-from airflow_provider_hbase_migrate.jobs.writing.schemas import retention
+from airflow_provider_hbase_migrate.jobs.writing.schemas import retention, unseen
 from airflow_provider_hbase_migrate.jobs.writing.target import Target
 
 log = logging.getLogger(__name__)
@@ -32,14 +34,18 @@ class CopyJob(Job[CopySpec]):
         self._target = Target(run, spec.target_conn_id, spec)
         self._limit = ReadLimit(spec, run)
         self._preflight: Report = {}
+        self._volume = Volume()
 
     def preflight(self) -> Report:
         spec, selection, target = self.spec, self._selection, self._target
         selection.check(target.cluster, "A copy", selection.has_markers)
+        for line in unseen(selection.source.cluster, spec.table):
+            log.warning("Not carried over: %s.", line)
         if spec.timestamp is not None:
             self._check_not_expired(spec.timestamp, target.cluster.find(spec.target) or selection.schema)
-        volume = measure(selection, spec, self._limit, target.path == "api" and target.writer.limits != Size())
-        self._preflight = target.preflight([selection.schema], volume)
+        throttled = target.path == "api" and target.writer.limits != Size()
+        self._volume = self._counted_earlier() or measure(selection, spec, self._limit, throttled)
+        self._preflight = target.preflight([selection.schema], self._volume)
         return {"table": spec.table, "target_table": spec.target} | self._preflight
 
     def prepare(self, plan_id: str) -> tuple[Sequence[Part], Details]:
@@ -47,7 +53,7 @@ class CopyJob(Job[CopySpec]):
         starts = [region.keys.start for region in source.cluster.regions(self.spec.table)]
         creation = self._target.create(self._selection.schema, [start for start in starts if start in self.spec.keys])
         state = creation.model_dump() | {"read_back": not creation.created or self._may_hide()}
-        return source.parts(self.run.shards), state
+        return source.parts(self.run.shards), state | {"volume": asdict(self._volume)}
 
     def can_resume(self, pieces: Sequence[Piece]) -> bool:
         """Not if the target was dropped or emptied between the attempts."""
@@ -83,13 +89,18 @@ class CopyJob(Job[CopySpec]):
             "target_table": spec.target,
             "path": self._target.path,
             "created": self.plan.state["created"],
-            "lost_settings": self.plan.state["lost_settings"],
+            "lost_settings": self.plan.state["lost_settings"] + unseen(self._selection.source.cluster, spec.table),
             "hidden": hidden,
             "started_at": time_text(min(self.plan.began, spec.window.times.end)),
         } | self._preflight
 
     def discard(self, pieces: Sequence[Piece]) -> None:
         self._target.clean(self.spec.target)
+
+    def _counted_earlier(self) -> Volume | None:
+        """Counting against a quota reads the whole selection, which a retry must not do again."""
+        plan = Checkpoints(self).load_plan() if self.spec.storage_quota else None
+        return Volume(**plan.state["volume"]) if plan and plan.state["volume"]["exact"] else None
 
     def _may_hide(self) -> bool:
         """Whether a table that we just created could hide a cell that the source shows."""

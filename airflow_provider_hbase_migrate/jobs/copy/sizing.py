@@ -38,6 +38,6 @@ def measure(selection: Selection, spec: CopySpec, limit: ReadLimit, throttled: b
         else:
             return Volume(tally.bytes, tally.rows, units)
     if not estimate:
-        return Volume()
+        return Volume(exact=False)
     scale = max(estimate / tally.bytes, 1)
     return Volume(round(tally.bytes * scale), round(tally.rows * scale), round(units * scale), exact=False)

@@ -14,6 +14,7 @@ from airflow_provider_hbase_migrate.jobs.sync.spec import SyncSpec
 from airflow_provider_hbase_migrate.jobs.sync.watermark import Watermark
 from airflow_provider_hbase_migrate.jobs.verify.job import TableVerifyJob
 from airflow_provider_hbase_migrate.jobs.verify.spec import VerifySpec
+from airflow_provider_hbase_migrate.jobs.writing.schemas import unseen
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,8 @@ def sync(spec: SyncSpec, run: Run) -> Report:
     check.expected.check(check.target, "A sync", markers=True)
     check.expected.source.cluster.require("time_ranges", "A sync")
     check.check_target(check.expected.schema)
+    for line in unseen(check.expected.source.cluster, spec.table):
+        log.warning("Not carried over: %s.", line)
     reconciliation = _Reconciliation(_reconciling(spec, Window(end=watermark.until, settle=timedelta(0))), run)
     reconciliation.expected.source.check_after_reading(0)
     if spec.dry_run:

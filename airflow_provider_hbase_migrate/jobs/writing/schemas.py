@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from airflow_provider_hbase_migrate.cells.text import escape
+from airflow_provider_hbase_migrate.hbase.cluster import Cluster
 from airflow_provider_hbase_migrate.hbase.schema import Family, Table
 
 OWN_PREFIX = "hbase-migrate."
@@ -28,6 +29,15 @@ def portable(table: Table) -> tuple[Table, list[str]]:
 
     families = tuple(family.model_copy(update=settings(_owner(table, family), family)) for family in table.families)
     return table.model_copy(update=settings(table.name, table) | {"families": families}), left_out
+
+
+def unseen(source: Cluster, table: str) -> list[str]:
+    """A line on each thing that the table may have, but the protocol does not show. Nothing can tell if it does."""
+    things = [] if source.abilities.tags else ["the TTL of single cells"]
+    if source.endpoint.protocol == "thrift":
+        things.append("KEEP_DELETED_CELLS and most other settings")
+    reason = f"which protocol '{source.endpoint.protocol}' does not show and 'native' does"
+    return [f"{table}: {thing}, if it has any, {reason}" for thing in things]
 
 
 def differing_settings(wanted: Table, actual: Table) -> list[str]:

@@ -2,10 +2,20 @@ import logging
 
 import pytest
 
-from airflow_provider_hbase_migrate.errors import ConfigError, ConflictError, LossError, NotFoundError, UnsupportedError
+from airflow_provider_hbase_migrate.errors import (
+    ConfigError,
+    ConflictError,
+    LossError,
+    NotFoundError,
+    StoppedError,
+    UnsupportedError,
+)
+from airflow_provider_hbase_migrate.jobs.copy.job import CopyJob
+from airflow_provider_hbase_migrate.jobs.copy.selection import Selection
 from airflow_provider_hbase_migrate.jobs.spec import Window
 from tests.jobs.copy.pair import Pair, now_ms, numbered, put
 from tests.support.java import DELETE, DELETE_COLUMN, DELETE_FAMILY, DELETE_FAMILY_VERSION
+from tests.support.jobs import MemoryStore
 
 KEYS = [b"\x00", b"\x00\x00", b"\xc3\x28", b"\xff", b"\\x00"]
 VERSIONS = [put(b"k", 1000, b"a"), put(b"k", 2000, b"b"), put(b"k", 3000, b"c")]
@@ -32,7 +42,8 @@ def test_versions_and_binary_keys_arrive(shared, source, target):
     report = shared.copy(source_conn_id=source, target_conn_id=target)
     shared.assert_equal()
     assert {*VERSIONS, *map(put, KEYS)} <= set(shared.cells())
-    assert (report["rows"], report["cells"], report["created"], report["lost_settings"]) == (7, 11, True, [])
+    assert (report["rows"], report["cells"], report["created"]) == (7, 11, True)
+    assert ["TTL of single cells" in line for line in report["lost_settings"]] == [True] * (source == "hbase_thrift2")
     assert report["started_at"] >= Window(start=before).report()["start"][:19]
 
 
@@ -47,7 +58,9 @@ def test_thrift1_copies_the_newest_version_only_when_told_to(shared, tmp_path, c
     for side in ("source_conn_id", "target_conn_id"):
         with pytest.raises(UnsupportedError, match=r"versions=1.*protocol 'native'"):
             shared.copy(**{side: "hbase_thrift"})
-    shared.copy(source_conn_id="hbase_thrift", target_conn_id="hbase_thrift", versions=1, staging=tmp_path.as_uri())
+    gateways = {"source_conn_id": "hbase_thrift", "target_conn_id": "hbase_thrift"}
+    report = shared.copy(**gateways, versions=1, staging=tmp_path.as_uri())
+    assert "KEEP_DELETED_CELLS" in " ".join(report["lost_settings"])
     assert shared.cells() == shared.java.scan(shared.source, versions=1)
     assert "cannot bulk load" in caplog.text
 
@@ -185,3 +198,13 @@ def test_a_row_wider_than_a_request_arrives_whole(pair):
     pair.create([put(b"wide", qualifier=b"%03d" % number, value=b"x" * 100) for number in range(250)] + numbered(3))
     pair.copy(write_buffer_size=2000)
     pair.assert_equal()
+
+
+def test_a_retry_does_not_count_against_the_quota_again(shared, monkeypatch):
+    options = {"storage_quota": 10_000, "run": {"key": "run", "task_state": MemoryStore()}}
+    with monkeypatch.context() as patch, pytest.raises(StoppedError):
+        patch.setattr(CopyJob, "commit", lambda job, _: job.run.stop.set() or job.run.stop.check())
+        shared.copy(**options)
+    monkeypatch.setattr(Selection, "history", lambda *_: pytest.fail("The source is read again."))
+    report = shared.copy(**options)
+    assert (report["size_bytes"], report["size_is_exact"]) == (report["bytes"], True)
