@@ -1,7 +1,7 @@
 """Carries a live table's new cells and markers over, in rounds."""
 
 import logging
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import partial
 
 import numpy as np
@@ -37,7 +37,9 @@ class Follower:
         self._watermark = watermark
         self._limit = ReadLimit(spec, run)
         self._overlap = int(spec.overlap.total_seconds() * 1000)
-        self._sent = {part.keys: _NO_HASHES for part in selection.source.parts()}
+        self._sent = {keys: _NO_HASHES for part in selection.source.parts() for keys in part.keys.split(watermark.cuts)}
+        self._carried: dict[KeyRange, KeyRange] = {}
+        """How much of each key range the round in progress has done."""
 
     def follow(self) -> Report:
         watermark, cells, rounds, worst_lag = self._watermark, 0, 0, 0
@@ -63,17 +65,24 @@ class Follower:
         return {"synced": cells, "rounds": rounds, "max_lag_seconds": worst_lag / 1000}
 
     def _round(self, pool: ThreadPoolExecutor, began: int) -> int:
-        # Up to `until`, not to now: a server whose clock is ahead must not hold its cells back.
-        times = TimeRange(max(self._watermark.value - self._overlap, 0), self._watermark.until)
-        carry = partial(self._carry, times=times, again_from=min(began, self._watermark.until) - self._overlap)
+        self._carried = {}
+        carry = partial(self._carry, again_from=min(began, self._watermark.until) - self._overlap)
         try:
-            return sum(done.result() for done in as_completed([pool.submit(carry, keys) for keys in self._sent]))
+            pending, count = {pool.submit(carry, keys) for keys in self._sent}, 0
+            while pending:
+                done, pending = wait(pending, _SAVE_MS / 1000, FIRST_EXCEPTION)
+                count += sum(each.result() for each in done)
+                if pending:  # a catch-up can take hours
+                    self._watermark.save(self._carried.copy().values(), began)
+            return count
         except BaseException:
             self._stop.set()
             raise
 
-    def _carry(self, keys: KeyRange, times: TimeRange, again_from: int) -> int:
+    def _carry(self, keys: KeyRange, again_from: int) -> int:
         """Cells stamped `again_from` or later will be read once more."""
+        # Up to `until`, not to now: a server whose clock is ahead must not hold its cells back.
+        times = TimeRange(max(self._watermark.value_in(keys) - self._overlap, 0), self._watermark.until)
         sent, remembered, count = self._sent[keys], [_NO_HASHES], 0
         with self._writer.stream(self._spec.target) as write:
             for cells in self._limit.paced(self._selection.scan(keys, times=times, raw=True)):
@@ -83,10 +92,12 @@ class Follower:
                     hashes = _hashes(cells)
                     remembered.append(hashes[returning])
                     fresh = cells.filter(~np.isin(hashes, sent))
-                if fresh:
-                    write(fresh)
-                    count += len(fresh)
-        self._sent[keys] = np.concatenate(remembered)
+                for portion in self._writer.portions([fresh]):
+                    write(portion)
+                    count += len(portion)
+                    if (open_row := portion.row_at(-1)) > keys.start:
+                        self._carried[keys] = KeyRange(keys.start, open_row)
+        self._sent[keys], self._carried[keys] = np.concatenate(remembered), keys
         return count
 
 

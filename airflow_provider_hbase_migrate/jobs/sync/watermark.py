@@ -1,8 +1,10 @@
 """How far a target has been brought, kept between attempts and between runs."""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
+from airflow_provider_hbase_migrate.cells.ranges import KeyRange
 from airflow_provider_hbase_migrate.errors import ConfigError
 from airflow_provider_hbase_migrate.jobs.checkpoints import now_ms
 from airflow_provider_hbase_migrate.jobs.run import Run, Store
@@ -13,9 +15,17 @@ _IDENTITY = {"source_conn_id", "target_conn_id", "table", "start_key", "end_key"
 _MILLISECOND = timedelta(milliseconds=1)
 
 
+class _Ahead(Model):
+    """Keys that an unfinished round has brought further than the rest."""
+
+    keys: KeyRange
+    watermark: int
+
+
 class _Record(Model):
     since: int
     watermark: int
+    ahead: tuple[_Ahead, ...] = ()
     run: str | None
     first_attempt: int
 
@@ -38,12 +48,25 @@ class Watermark:
     def value(self) -> int:
         return self._record.watermark
 
-    def advance(self, value: int) -> None:
-        self._record = self._record.model_copy(update={"watermark": max(self.value, min(value, self.until))})
+    @property
+    def cuts(self) -> list[bytes]:
+        """The keys at which `value_in` may change."""
+        return [key for item in self._record.ahead for key in (item.keys.start, item.keys.end)]
 
-    def save(self) -> None:
+    def value_in(self, keys: KeyRange) -> int:
+        ahead = (item.watermark for item in self._record.ahead if item.keys.intersect(keys) == keys)
+        return max([self.value, *(min(value, self.until) for value in ahead)])
+
+    def advance(self, value: int) -> None:
+        watermark = max(self.value, min(value, self.until))
+        self._record = self._record.model_copy(update={"watermark": watermark, "ahead": ()})
+
+    def save(self, carried: Iterable[KeyRange] = (), value: int = 0) -> None:
+        """`carried` are the keys that the round in progress has brought to `value`."""
+        ahead = [_Ahead(keys=keys, watermark=min(value, self.until)) for keys in _joined(carried)]
+        record = self._record.model_copy(update={"ahead": (*self._record.ahead, *ahead)})
         if self._store is not None:
-            self._store.write(self._name, self._record.dump())
+            self._store.write(self._name, record.dump())
 
     def finish(self) -> None:
         """Running the same task again is no retry now, so its `duration` begins anew."""
@@ -65,6 +88,13 @@ class Watermark:
         if since > now_ms():
             raise ConfigError(f"since ({spec.since}) is in the future. Give the `started_at` that the copy reported.")
         return _Record(since=since, watermark=since, run=run, first_attempt=now_ms())
+
+
+def _joined(ranges: Iterable[KeyRange]) -> list[KeyRange]:
+    joined: list[KeyRange] = []
+    for keys in sorted(ranges):
+        joined.append(KeyRange(joined.pop().start, keys.end) if joined and joined[-1].end == keys.start else keys)
+    return joined
 
 
 def _ms(moment: datetime) -> int:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from airflow_provider_hbase_migrate.errors import ConfigError, StoppedError, UnsupportedError
+from airflow_provider_hbase_migrate.jobs.sync import follower
 from airflow_provider_hbase_migrate.stop import Stop
 from tests.jobs.copy.pair import now_ms, numbered, put
 from tests.jobs.sync.live import live_writes
@@ -68,6 +69,26 @@ def test_a_restart_resumes_and_no_cell_is_written_twice_for_the_overlap(pair, ja
     report = pair.sync(serverless.connection(), run=retry, until=moment(now_ms() + 1), **QUICK | options)
     pair.assert_equal()
     assert (report["synced"], report["written"], serverless.write_units) == (1, 0, 5)
+
+
+def test_a_restart_continues_inside_a_long_catch_up(pair, monkeypatch):
+    since, stop = now_ms() - 3_600_000, Stop()
+    pair.create([put(b"%03d" % number, since + 1) for number in range(100)], [])
+    monkeypatch.setattr(follower, "_SAVE_MS", 50)
+    retry, options = {"key": "one", "task_state": MemoryStore()}, QUICK | {"since": moment(since)}
+    with ThreadPoolExecutor() as pool:
+        attempt = pool.submit(pair.sync, run=retry | {"stop": stop}, rows_per_second=40, **options)
+        try:
+            wait_until(lambda: attempt.done() or len(pair.cells()) >= 35)
+        finally:
+            stop.set()
+        with pytest.raises(StoppedError):
+            attempt.result()
+    pair.java.write(pair.source, [put(b"000", None, b"changed behind the catch-up")])
+    report = pair.sync(run=retry, until=moment(now_ms() + 1), **options)
+    pair.assert_equal()
+    assert report["synced"] < 90
+    assert report["written"] == 0
 
 
 def test_what_cannot_be_followed_is_refused(pair):
