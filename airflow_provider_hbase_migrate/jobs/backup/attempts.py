@@ -1,12 +1,14 @@
 """What a backup has made before its manifest exists, and how that is removed if it never will."""
 
 import logging
+from collections.abc import Iterable
 from datetime import timedelta
 
 from airflow_provider_hbase_migrate.hbase.cluster import Cluster
 from airflow_provider_hbase_migrate.hbase.schema import TableName, split_name, table_name
 from airflow_provider_hbase_migrate.jobs.backup.catalog import Catalog
 from airflow_provider_hbase_migrate.jobs.backup.spec import BackupId
+from airflow_provider_hbase_migrate.jobs.checkpoints import now_ms
 from airflow_provider_hbase_migrate.storage import workspace
 from airflow_provider_hbase_migrate.storage.documents import Identifier, data_file_prefix
 from airflow_provider_hbase_migrate.storage.workspace import Note, Workspace, tidying
@@ -30,27 +32,42 @@ class Attempt(Note):
     def clone(self, table: str) -> str:
         return table_name(f"{split_name(table)[0]}:{self.snapshot(table)}")
 
+    def is_stale(self, idle: timedelta) -> bool:
+        return idle > (CLONES_ABANDONED_AFTER if self.cloned else workspace.ABANDONED_AFTER)
+
 
 class Attempts:
     def __init__(self, catalog: Catalog, cluster: Cluster) -> None:
         self.workspace = Workspace(catalog.folder, Attempt)
         self._catalog, self._cluster = catalog, cluster
 
-    def begin(self, attempt: Attempt) -> None:
-        """The note comes first, so that nothing exists which a later run would not find."""
-        self._sweep(attempt.record_id)
+    def begin(self, attempt: Attempt) -> int | None:
+        """Gives the time of its snapshots. The note comes first, so that a later run finds all that exists."""
+        others = self.workspace.notes()
+        self._sweep(other for other, idle in others if other.record_id != attempt.record_id and other.is_stale(idle))
+        self.workspace.drop_old_checkpoints()
         self.workspace.keep(attempt)
         for table in attempt.cloned:
             self._cluster.take_snapshot(table, attempt.snapshot(table))
-
-    def make_clones(self, attempt: Attempt) -> None:
+        frozen_at = now_ms() if attempt.cloned else None
         for table in attempt.cloned:
             self._cluster.clone_snapshot(attempt.snapshot(table), attempt.clone(table))
+        # Only now: HBase goes on with a killed attempt's snapshot, and takes those of one table in turn.
+        self._sweep(other for other, _ in others if other.record_id == attempt.record_id)
+        return frozen_at
 
     def is_intact(self, attempt: Attempt) -> bool:
         return self.workspace.has(attempt) and all(self._cluster.find(attempt.clone(name)) for name in attempt.cloned)
 
     def end(self, attempt: Attempt) -> None:
+        self._remove(attempt)
+        self.workspace.forget(attempt)
+
+    def abandon(self, attempt: Attempt) -> None:
+        """HBase may still be making a missing snapshot or clone. The note then stays, for a later run to act on."""
+        (self.end if self.is_intact(attempt) else self._remove)(attempt)
+
+    def _remove(self, attempt: Attempt) -> None:
         """Remove its clones, and those of its files that the record's manifest does not list."""
         for table in attempt.cloned:
             self._cluster.drop_table(attempt.clone(table))
@@ -63,16 +80,12 @@ class Attempts:
         with tidying():
             folder.delete([path for path, name in files if name.startswith(prefixes) and name not in listed])
             folder.abort_unfinished()
-        self.workspace.forget(attempt)
 
-    def _sweep(self, record_id: str) -> None:
-        for attempt, idle in self.workspace.notes():
-            limit = CLONES_ABANDONED_AFTER if attempt.cloned else workspace.ABANDONED_AFTER
-            if (attempt.record_id == record_id or idle > limit) and self._can_reach(attempt):
-                log.info("Removing what an abandoned attempt at record %s left.", attempt.record_id)
-                with tidying():
-                    self.end(attempt)
-        self.workspace.drop_old_checkpoints()
+    def _sweep(self, abandoned: Iterable[Attempt]) -> None:
+        for attempt in filter(self._can_reach, abandoned):
+            log.info("Removing what an abandoned attempt at record %s left.", attempt.record_id)
+            with tidying():
+                self.end(attempt)
 
     def _can_reach(self, attempt: Attempt) -> bool:
         cluster = self._cluster

@@ -22,6 +22,7 @@ from airflow_provider_hbase_migrate.jobs.job import Details, Job, Part, Piece, S
 from airflow_provider_hbase_migrate.jobs.run import Run, Store
 from airflow_provider_hbase_migrate.jobs.source import Source
 from airflow_provider_hbase_migrate.jobs.spec import Report
+from airflow_provider_hbase_migrate.jobs.writing.schemas import unseen
 from airflow_provider_hbase_migrate.model import Model
 from airflow_provider_hbase_migrate.stop import Stop
 from airflow_provider_hbase_migrate.storage.documents import MANIFEST, Range, data_file_prefix
@@ -60,10 +61,10 @@ class BackupJob(Job[BackupSpec]):
         for source in self._sources.values():
             source.check()
             source.check_history("A backup")
+            for line in unseen(self._cluster, source.table):
+                log.warning("Not backed up: %s.", line)
         if self.spec.snapshot:
             self._cluster.require("snapshots", "A backup with snapshot=True")
-        if not self._cluster.abilities.tags:
-            log.warning("This protocol does not show the TTL of single cells, so the record will hold none.")
         self._catalog.folder.check()
         if not self.spec.dry_run:
             return {}
@@ -82,12 +83,10 @@ class BackupJob(Job[BackupSpec]):
             cluster=self._cluster.identity(),
             cloned=self.spec.tables if self.spec.snapshot and not keep else (),
         )
-        self._attempts.begin(attempt)
+        frozen_at = self._attempts.begin(attempt)
         if keep:
             log.info("This run has made the full record %s already. It is kept as it is.", record_id)
             return [], _State(attempt=attempt).model_dump(mode="json")
-        frozen_at = now_ms() if attempt.cloned else None
-        self._attempts.make_clones(attempt)
         parts = [part for source in self._sources.values() for part in source.parts(self.run.shards)]
         shapes = tuple(map(_shape, self._sources.values()))
         return parts, _State(attempt=attempt, shapes=shapes, frozen_at=frozen_at).model_dump(mode="json")
@@ -137,7 +136,7 @@ class BackupJob(Job[BackupSpec]):
     def abandon(self) -> None:
         for attempt, _ in self._attempts.workspace.notes():
             if attempt.record_id.endswith(self._suffix):
-                self._attempts.end(attempt)
+                self._attempts.abandon(attempt)
 
     @property
     def _attempt(self) -> Attempt:

@@ -14,6 +14,7 @@ from airflow_provider_hbase_migrate.errors import (
     StoppedError,
     UnsupportedError,
 )
+from airflow_provider_hbase_migrate.hbase.native.cluster import NativeCluster
 from airflow_provider_hbase_migrate.jobs.backup import attempts
 from airflow_provider_hbase_migrate.jobs.backup.job import BackupJob
 from airflow_provider_hbase_migrate.jobs.backup.spec import BackupSpec
@@ -22,6 +23,7 @@ from airflow_provider_hbase_migrate.storage import parquet, workspace
 from tests.support.airflow import execute, prepare, run_operator
 from tests.support.backups import day, tuples
 from tests.support.java import DELETE_COLUMN, PUT
+from tests.support.jobs import make_run
 from tests.support.storage import killed_at
 
 KEYS = [b"\x00", b"\x00\x00", b"\\x00", b"m", b"\xc3\x28", b"\xff"]
@@ -178,6 +180,32 @@ def test_the_next_run_removes_the_clone_of_a_crashed_one(plan, java, orders, mon
     monkeypatch.setattr(attempts, "CLONES_ABANDONED_AFTER", timedelta(seconds=-5))
     plan.back_up(orders)
     assert left() == []
+
+
+@pytest.mark.parametrize("retried", [pytest.param(True, marks=pytest.mark.slow), False])
+def test_a_snapshot_that_hbase_finishes_after_the_task_died_is_removed(plan, java, table, monkeypatch, retried):
+    take, asked = NativeCluster.take_snapshot, []
+
+    def take_late(cluster, *names):
+        asked.append(names)
+        if len(asked) == 1:
+            raise StoppedError("Killed while HBase works on it.")
+        for each in asked:
+            take(cluster, *each)
+
+    monkeypatch.setattr(NativeCluster, "take_snapshot", take_late)
+    with pytest.raises(StoppedError):
+        plan.back_up(table, key="run", snapshot=True)
+    with make_run(plan.sandbox, key="run") as run:
+        cluster = run.cluster("hbase_default")
+        if retried:
+            plan.back_up(table, key="run", snapshot=True)
+        else:
+            BackupSpec.parse(tables=table, snapshot=True, **plan.place).give_up(run)
+            take(cluster, *asked[0])
+            monkeypatch.setattr(attempts, "CLONES_ABANDONED_AFTER", timedelta(seconds=-5))
+            plan.back_up(table)
+        assert not {snapshot for _, snapshot in asked} & set(cluster.snapshots())
 
 
 def test_a_killed_task_keeps_its_snapshot_only_while_a_retry_may_follow(plan, java, table):
