@@ -26,6 +26,8 @@ def prune(spec: PruneSpec, run: Run) -> Report:
     wanted = _wanted(catalog.records, spec, began)
     chains = (catalog.chain_of(record, table) for record in wanted for table in record.table_names)
     kept = {link.record.record_id for chain in chains for link in (chain.head, *chain.links)}
+    fulls = [record for record in wanted if record.is_full]
+    kept |= {record.record_id for record in catalog.records if any(_continues(record, full) for full in fulls)}
     doomed = [record for record in catalog.records if record.record_id not in kept]
     if not spec.dry_run:
         _delete(catalog, doomed)
@@ -55,6 +57,12 @@ def _wanted(records: list[Record], spec: PruneSpec, now: int) -> list[Record]:
                 ids.append(record.record_id)
     wanted.update(record_id for ids in series.values() for record_id in ids[-(spec.keep_last or 1) :])
     return [record for record in records if record.record_id in wanted]
+
+
+def _continues(record: Record, full: Record) -> bool:
+    """Its window ended while `full` was read. It counts as the older of the two, but the next record will need it."""
+    ended_meanwhile = not record.is_full and full.span.end < record.span.end <= full.as_of
+    return ended_meanwhile and not set(record.table_names).isdisjoint(full.table_names)
 
 
 def _delete(catalog: Catalog, records: list[Record]) -> None:
