@@ -109,5 +109,14 @@ class Job(ABC, Generic[S]):
         """Whether what an earlier attempt left is still there. If not, the job is planned anew."""
         return True
 
+    @property
+    def keeps_report(self) -> bool:
+        """Whether the report outlives the job, since a retry that began afresh would refuse the finished result."""
+        return False
+
+    def is_still_done(self) -> bool:
+        """Whether the result of an earlier attempt's commit stands. If not, the job runs again."""
+        return True
+
     def discard(self, pieces: Sequence[Piece]) -> None:
         """Remove what a plan left that will never be committed."""

@@ -27,14 +27,15 @@ def run_job(job: Job[Any]) -> Report:
         preflight = job.preflight()
         return _report(job, [], began) | {"dry_run": True} | preflight
     checkpoints = Checkpoints(job)
-    if (report := checkpoints.load_report()) is None:
+    if (report := checkpoints.load_report()) is None or not job.is_still_done():
         job.preflight()
         finished = _plan(job, checkpoints)
         Channels(job, checkpoints, finished).run()
         report = _commit(job, checkpoints, finished, began)
     else:
-        log.info("An earlier attempt has committed this job, and failed only afterwards.")
-    checkpoints.drop_plan()
+        log.info("An earlier attempt has committed this job, so nothing is left to do.")
+    if not job.keeps_report:
+        checkpoints.drop_plan()
     return report
 
 

@@ -121,11 +121,8 @@ class _Filling(Job):
 
     bulk = False
 
-    def check_complete(self):
-        assert self.java.scan(self.name, raw=True) == self.lane.raw, "the target differs from the source"
-
     def check(self, outcome):
-        self.check_complete()
+        assert self.java.scan(self.name, raw=True) == self.lane.raw, "the target differs from the source"
         assert set(self.java.describe(self.name)["families"]) == set(FAMILIES)
         assert outcome.report["path"] == ("bulk" if self.bulk else "api")
         assert outcome.report["cells"] == len(self.lane.raw), "the count is wrong"

@@ -132,8 +132,6 @@ def _persevere(job, faults_by_attempt, result):
         again = [str(old) for old in finished for new in outcome.read if old.intersect(new)]
         assert not again, f"the finished key ranges {again} were read again"
         result.ended_late = ended_late
-        if ended_late and outcome.report.get("kind") == "ConflictError":
-            return job.check_complete()
         if job.is_answer(outcome):
             result.kept = len(finished)
             return job.check(outcome)

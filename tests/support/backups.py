@@ -3,7 +3,6 @@
 import time
 from datetime import timedelta
 
-from airflow_provider_hbase_migrate.cells.merge import merge
 from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS
 from airflow_provider_hbase_migrate.cells.visible import visible
 from airflow_provider_hbase_migrate.jobs.backup.catalog import Catalog
@@ -56,7 +55,7 @@ class BackupPlan:
         chain = self.catalog.chain(table, record_id, at)
         chain.check_unbroken()
         chain.check_files(keys)
-        return tuples(visible(merge(chain.streams(keys))))
+        return tuples(visible(chain.read(keys)))
 
     def data_files(self):
         return [name for name in self.catalog.folder.list() if name.endswith(".parquet")]

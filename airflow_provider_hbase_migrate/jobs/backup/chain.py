@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
 
 from airflow_provider_hbase_migrate.cells.arrays import binary_from, to_numpy
 from airflow_provider_hbase_migrate.cells.block import Cells
+from airflow_provider_hbase_migrate.cells.merge import merge
 from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, KeyRange, TimeRange
 from airflow_provider_hbase_migrate.errors import LossError
 from airflow_provider_hbase_migrate.hbase.schema import Table
+from airflow_provider_hbase_migrate.jobs.backup import spill
 from airflow_provider_hbase_migrate.jobs.backup.records import Record, StoredTable, damage_error
 from airflow_provider_hbase_migrate.storage.windows import gaps, overlap, window_text
+
+_SPILL_BYTES = 4 << 30
 
 
 @dataclass(frozen=True)
@@ -62,15 +67,29 @@ class Chain:
                 "or set accept_loss=True to go on without those changes."
             )
 
-    def check_files(self, keys: KeyRange = ALL_KEYS) -> None:
-        """Reads every file that holds any of `keys`."""
-        if problems := [problem for link in self.links for problem in link.problems(keys)]:
+    def check_files(self, keys: KeyRange = ALL_KEYS, checksums: bool = True) -> None:
+        """With `checksums`, reads every file that holds any of `keys`."""
+        if problems := [problem for link in self.links for problem in link.problems(keys, checksums=checksums)]:
             raise damage_error(problems)
 
-    def streams(self, keys: KeyRange = ALL_KEYS) -> list[Iterator[Cells]]:
-        """One for each link, with markers and overwritten versions. On equal keys the later stream is right."""
+    def read(self, keys: KeyRange = ALL_KEYS) -> Iterator[Cells]:
+        """The links merged, with markers and overwritten versions. On equal keys the later link is right."""
         within = keys.intersect(self.keys)
-        return [self._stream(link, within) for link in self.links] if within else []
+        for stretch in within.split(self._spill_cuts) if within else ():
+            streams = [self._stream(link, stretch) for link in self.links]
+            yield from merge([*streams[:1], *spill.few_streams(streams[1:])])  # a full record is too large to spill
+
+    @cached_property
+    def _spill_cuts(self) -> list[bytes]:
+        """Keys at which a long chain is merged afresh, so that its temporary files do not grow with the table."""
+        steps = self.links[1:] if len(self.links) > spill.MOST_OPEN + 1 else ()
+        cuts, total = [], 0
+        for start, size in sorted((item.keys.start, item.bytes) for link in steps for item in link.entry.ranges):
+            if total >= _SPILL_BYTES:
+                cuts.append(start)
+                total = 0
+            total += size
+        return cuts
 
     def _stream(self, link: StoredTable, keys: KeyRange) -> Iterator[Cells]:
         wanted = [family.name for family in self.table.families]

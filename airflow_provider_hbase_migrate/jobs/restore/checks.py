@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 
 from airflow_provider_hbase_migrate.cells.digest import Tally
-from airflow_provider_hbase_migrate.cells.merge import merge
 from airflow_provider_hbase_migrate.cells.ranges import KeyRange
 from airflow_provider_hbase_migrate.errors import LossError
 from airflow_provider_hbase_migrate.jobs.backup.chain import Chain
@@ -16,14 +15,15 @@ from airflow_provider_hbase_migrate.jobs.writing.preflight import Volume
 log = logging.getLogger(__name__)
 
 
-def check_chain(chain: Chain, keys: KeyRange, accept_loss: bool) -> None:
+def check_chain(chain: Chain, keys: KeyRange, accept_loss: bool, is_retry: bool) -> None:
+    """A retry does not read the files again that its first attempt has checked, unless it must start over."""
     try:
         chain.check_unbroken()
     except LossError as error:
         if not accept_loss:
             raise
         log.warning("%s", error)
-    chain.check_files(keys)
+    chain.check_files(keys, checksums=not is_retry)
 
 
 def estimate(tables: Sequence[tuple[Chain, KeyRange]]) -> Volume:
@@ -44,7 +44,7 @@ def measure(tables: Sequence[tuple[Contents, KeyRange]]) -> tuple[Volume, bool]:
     size, rows, has_tags = 0, 0, False
     for contents, keys in tables:
         tally = Tally()
-        for cells in map(contents.sieve().written, merge(contents.chain.streams(keys))):
+        for cells in map(contents.sieve().written, contents.chain.read(keys)):
             tally.add(cells)
             has_tags |= cells.has_tags
         size, rows = size + tally.bytes, rows + tally.rows

@@ -8,7 +8,6 @@ import numpy as np
 
 from airflow_provider_hbase_migrate.cells.arrays import Mask
 from airflow_provider_hbase_migrate.cells.block import Cells
-from airflow_provider_hbase_migrate.cells.merge import merge
 from airflow_provider_hbase_migrate.cells.ranges import KeyRange, after
 from airflow_provider_hbase_migrate.cells.visible import Retention, Visibility
 from airflow_provider_hbase_migrate.errors import NotFoundError
@@ -64,7 +63,7 @@ class Contents(Expected):
 
     def read(self, keys: KeyRange, skew: int = 0) -> Iterator[Cells]:
         sieve = self.sieve(skew)
-        return filter(None, (sieve.readable(sieve.written(cells)) for cells in merge(self.chain.streams(keys))))
+        return filter(None, (sieve.readable(sieve.written(cells)) for cells in self.chain.read(keys)))
 
     # A cell that is about to expire, or just has, may be there or not: the server goes by its own clock.
     def shown(self, cells: Cells) -> Mask | None:

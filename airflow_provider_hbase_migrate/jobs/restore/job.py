@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from airflow_provider_hbase_migrate.cells.block import Cells
-from airflow_provider_hbase_migrate.cells.merge import merge
 from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, KeyRange, time_text
 from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.errors import ConfigError, ConflictError, LossError, UnsupportedError
@@ -31,6 +30,7 @@ from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.spec import Report
 from airflow_provider_hbase_migrate.jobs.throttle import ReadLimit
 from airflow_provider_hbase_migrate.jobs.verify.comparison import Comparison, Findings
+from airflow_provider_hbase_migrate.jobs.verify.differences import differences
 from airflow_provider_hbase_migrate.jobs.writing.preflight import Volume
 from airflow_provider_hbase_migrate.jobs.writing.readback import hidden_error
 from airflow_provider_hbase_migrate.jobs.writing.schemas import OWN_PREFIX
@@ -70,15 +70,20 @@ class RestoreJob(Job[RestoreSpec]):
                 self._check_vacant(name)
             self._check_abilities(chain)
         for name, chain in self._chains.items():
-            check_chain(chain, self._keys(name), self.spec.accept_loss)
+            check_chain(chain, self._keys(name), self.spec.accept_loss, is_retry=self._earlier_plan is not None)
         kept = [self._schema(name) for name in self._chains if self.spec.if_exists != "replace"]
         self._preflight = self._target.preflight(kept, self._volume())
         return self._summary() | self._preflight
 
     def prepare(self, plan_id: str) -> tuple[Sequence[Part], Details]:
-        if not self._resuming:
-            for name in self._chains:
+        for name, chain in self._chains.items():
+            if not self._resuming:
                 self._check_vacant(name)
+            if self._earlier_plan:
+                chain.check_files(self._keys(name))
+        if self.spec.if_exists == "replace":
+            for name in filter(self._cluster.find, self._chains):
+                self._target.rehearse(self._schema(name))
         parts, state = [], {}
         for name, chain in self._chains.items():
             if self.spec.if_exists == "replace":
@@ -103,13 +108,27 @@ class RestoreJob(Job[RestoreSpec]):
                 return False
         return True
 
+    @property
+    def keeps_report(self) -> bool:
+        return self.spec.if_exists == "fail"
+
+    def is_still_done(self) -> bool:
+        """Compared cell by cell: the task may have been cleared because a table has changed since."""
+        for name in self._chains:
+            if self._cluster.find(name) is None:
+                return False
+            contents, keys = self._contents(name, self._target.schema(name)), self._keys(name)
+            found = self._limit.paced(self._cluster.scan(_scan(name, contents, keys)))
+            if any(differences(contents.read(keys), found)):
+                return False
+        return True
+
     def read(self, part: Part) -> Iterator[Cells]:
-        return self._target.portions(merge(self._chains[part.source].streams(part.keys)))
+        return self._target.portions(self._chains[part.source].read(part.keys))
 
     def sink(self, part: Part, name: str) -> Sink:
         contents = self._contents(part.source, self._target.schema(part.source))
-        scan = Scan(part.source, families=tuple(contents.families), versions=contents.readable_versions)
-        comparison = Comparison(contents, self._cluster, scan, self._limit, ignore_extra=True)
+        comparison = Comparison(contents, self._cluster, _scan(part.source, contents), self._limit, ignore_extra=True)
         return RestoreSink(self._target.sink(part.source), contents.sieve(), comparison)
 
     def commit(self, pieces: Sequence[Piece]) -> Report:
@@ -195,6 +214,8 @@ class RestoreJob(Job[RestoreSpec]):
         may_have_tags = any(link.record.tags for chain in self._chains.values() for link in chain.links)
         if not may_not_fit and not (drops_tags and may_have_tags):
             return volume
+        if self._earlier_plan:  # which has counted already
+            return Volume() if may_not_fit else volume
         tables = [(self._contents(name, chain.table), self._keys(name)) for name, chain in self._chains.items()]
         volume, has_tags = measure(tables)
         if has_tags and drops_tags:
@@ -235,3 +256,7 @@ class RestoreJob(Job[RestoreSpec]):
                 for name, chain in self._chains.items()
             },
         }
+
+
+def _scan(table: str, contents: Contents, keys: KeyRange = ALL_KEYS) -> Scan:
+    return Scan(table, keys, families=tuple(contents.families), versions=contents.readable_versions)

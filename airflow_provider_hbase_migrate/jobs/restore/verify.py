@@ -30,6 +30,7 @@ class BackupVerifyJob(VerifyJob):
 
     def __init__(self, spec: VerifySpec, run: Run) -> None:
         super().__init__(spec, run)
+        self._earlier_plan = Checkpoints(self).load_plan()
         chain = self._find_chain()
         if (keys := chain.keys.intersect(spec.keys)) is None:
             raise ConfigError(f"The backup of {spec.table} covers the keys {chain.keys}, none of {spec.keys}.")
@@ -45,11 +46,13 @@ class BackupVerifyJob(VerifyJob):
         self.check_target(chain.table.model_copy(update={"name": spec.target}))
         if spec.versions != 1 and any(family.versions > 1 for family in chain.table.families):
             self.target.require("versions", "Verifying a family with several versions, unless it sets versions=1,")
-        check_chain(chain, self._keys, spec.accept_loss)
+        check_chain(chain, self._keys, spec.accept_loss, is_retry=self._earlier_plan is not None)
         return {"table": spec.table, "target_table": spec.target} | self._origin()
 
     def prepare(self, plan_id: str) -> tuple[Sequence[Part], Details]:
         chain = self.expected.chain
+        if self._earlier_plan:
+            chain.check_files(self._keys)
         return parts_of(chain, self.spec.table, self._keys, self.spec.channels * self.run.shards), pin(chain)
 
     def target_scan(self) -> Scan:
@@ -64,8 +67,8 @@ class BackupVerifyJob(VerifyJob):
     def _find_chain(self) -> Chain:
         spec = self.spec
         catalog = Catalog(self.run.folder(spec.location or "", spec.storage_conn_id), spec.plan_id or "")
-        if plan := Checkpoints(self).load_plan():
-            chain = pinned(catalog, plan.state)
+        if self._earlier_plan:
+            chain = pinned(catalog, self._earlier_plan.state)
         else:
             chain = catalog.chain(spec.table, spec.record_id, milliseconds(spec.point_in_time))
         # A chain gives the families that its head has.

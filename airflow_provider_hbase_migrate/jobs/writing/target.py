@@ -2,15 +2,18 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
+
+from xxhash import xxh3_64_hexdigest
 
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, KeyRange
 from airflow_provider_hbase_migrate.errors import ConflictError
 from airflow_provider_hbase_migrate.hbase.scan import ALL_VERSIONS, Scan
-from airflow_provider_hbase_migrate.hbase.schema import Table
-from airflow_provider_hbase_migrate.jobs.job import Sink
+from airflow_provider_hbase_migrate.hbase.schema import Table, split_name, table_name
+from airflow_provider_hbase_migrate.jobs.checkpoints import now_ms
+from airflow_provider_hbase_migrate.jobs.job import Piece, Sink
 from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.spec import Report
 from airflow_provider_hbase_migrate.jobs.writing.preflight import Volume, preflight
@@ -75,6 +78,19 @@ class Target:
         for line in lost:
             log.warning("Not carried over: %s.", line)
         return Creation(created=created, lost_settings=tuple(lost))
+
+    def rehearse(self, table: Table) -> None:
+        """Prove on a scratch table that `table` can be created and filled this way. A retry drops one that is left."""
+        name = table_name(f"{split_name(table.name)[0]}:hbase_migrate_trial_{xxh3_64_hexdigest(table.name.encode())}")
+        log.info("Trying the settings of %s, and the way in, on the scratch table %s.", table.name, name)
+        self.cluster.drop_table(name)
+        with ExitStack() as afterwards:
+            afterwards.callback(self.cluster.drop_table, name)
+            self.cluster.create_table(portable(table)[0].model_copy(update={"name": name}))
+            afterwards.callback(self.clean, name)
+            sink = self.sink(name)
+            sink.write(Cells.from_tuples([(b"trial", table.families[0].name, b"", now_ms(), CellType.Put, b"")]))
+            sink.finish(Piece(source=name, keys=ALL_KEYS, rows=1, cells=1, bytes=0, digest=""))
 
     def holds_data(self, table: str, keys: KeyRange = ALL_KEYS) -> bool:
         if self.cluster.find(table) is None:

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from airflow_provider_hbase_migrate.cells.ranges import time_text
 from airflow_provider_hbase_migrate.cli.commands import main
 from airflow_provider_hbase_migrate.errors import ConfigError, DataError, LossError, NotFoundError, UnsupportedError
+from airflow_provider_hbase_migrate.jobs.backup import chain, spill
 from airflow_provider_hbase_migrate.operators import HBaseBackupPruneOperator
 from tests.support.airflow import run_operator
 from tests.support.backups import BackupPlan, day, window
@@ -43,6 +44,12 @@ def test_a_chain_gives_the_table_at_a_record_or_point_in_time(plan, ids, java, d
         plan.cells(diary, at=day(1) - 1)
     with pytest.raises(LossError, match=time_text(day(9))):
         plan.cells(diary, at=day(9) + 1000)
+
+
+def test_a_chain_that_is_merged_on_disk_gives_the_same_cells(plan, ids, java, diary, monkeypatch):
+    monkeypatch.setattr(spill, "MOST_OPEN", 2)
+    monkeypatch.setattr(chain, "_SPILL_BYTES", 1)
+    assert plan.cells(diary) == java.scan(diary)
 
 
 def test_a_gap_is_named_and_a_backfill_closes_it(plan, ids, java, diary, tmp_path):
@@ -155,6 +162,16 @@ def test_a_newer_full_record_frees_the_older_chain(plan, ids, java, diary, keep)
     ]
     for number in range(6, 10):
         assert plan.cells(diary, ids[number]) == java.scan(diary, time_range=(0, day(number)))
+
+
+def test_a_window_that_ended_during_the_newest_full_backup_is_kept(plan, java, table_name):
+    java.create_table(table_name)
+    java.write(table_name, [(b"k", b"d", b"q", day(1), PUT, b"v")])
+    old, full = plan.full(table_name, 2), plan.back_up(table_name)["record_id"]
+    during = plan.catalog.find(full).began + 1
+    plan.back_up(table_name, window=window(day(2), during))
+    assert plan.prune(keep_last=1)["deleted_records"] == [old]
+    assert plan.back_up(table_name, window=window(during, int(time.time() * 1000)))["missing_windows"] == []
 
 
 def test_a_killed_prune_leaves_only_whole_records_and_its_retry_finishes(plan, diary):

@@ -17,6 +17,7 @@ from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.jobs.restore.job import RestoreJob
 from airflow_provider_hbase_migrate.jobs.restore.spec import RestoreSpec
 from airflow_provider_hbase_migrate.jobs.runner import commit_job, plan_job, run_shard
+from airflow_provider_hbase_migrate.storage.local import LocalFolder
 from tests.jobs.restore.conftest import now
 from tests.support.jobs import MemoryStore, make_run, sandbox_connections
 
@@ -79,6 +80,16 @@ def test_a_table_with_data_is_refused_merged_or_replaced(letters, java, path):
     assert (report["superseded"], report["hidden"]) == (1, 0)
     letters.restore(target, if_exists="replace", **letters.paths[path])
     assert (java.scan(target), len(java.regions(target))) == (letters.cells, 3)
+
+
+def test_a_table_is_not_replaced_through_staging_that_hbase_cannot_read(letters, java, tmp_path, monkeypatch):
+    java.create_table(target := letters.name())
+    java.write(target, own := [(b"own", b"d", b"q", 1, 4, b"v")])
+    monkeypatch.setattr(LocalFolder, "uri_of", lambda folder, name: f"file:///only-on-the-worker/{name}")
+    with pytest.raises(ConfigError, match="read and write the staging location"):
+        letters.restore(target, if_exists="replace", staging=str(tmp_path))
+    assert java.scan(target) == own
+    assert not [name for name in java.tables() if "trial" in name]
 
 
 def test_a_record_of_some_keys_does_not_replace_a_whole_table(letters, java):
@@ -184,7 +195,7 @@ def reads(monkeypatch):
 
 
 @pytest.mark.parametrize(("if_exists", "store", "parts"), [("fail", True, 4), ("replace", True, 4), ("fail", False, 5)])
-def test_a_retry_recognises_its_own_table(letters, java, reads, if_exists, store, parts):
+def test_a_retry_recognises_its_own_table(letters, java, reads, monkeypatch, if_exists, store, parts):
     target, options = letters.name(), {"channels": 2, "if_exists": if_exists} | letters.paths["bulk"]
     attempt = {"key": target, "task_state": MemoryStore() if store else None}
     with pytest.raises(StoppedError):
@@ -192,9 +203,24 @@ def test_a_retry_recognises_its_own_table(letters, java, reads, if_exists, store
     assert 0 < len(java.scan(target)) < 78
     with pytest.raises(ConflictError):
         letters.restore(target)
+    checked, checksum = [], LocalFolder.checksum
+    monkeypatch.setattr(LocalFolder, "checksum", lambda folder, name: checked.append(name) or checksum(folder, name))
     assert letters.restore(target, make_run(letters.sandbox, **attempt), **options)["cells"] == 78
+    assert len(checked) == (0 if store else 3)
     assert (java.scan(target), len(reads)) == (letters.cells, parts)
     assert not letters.files("staging")
+
+
+def test_a_retry_after_the_last_step_accepts_its_table_only_while_that_equals_the_backup(letters, java):
+    target, attempt = letters.name(), {"key": "run", "task_state": MemoryStore()}
+    report = letters.restore(target, make_run(letters.sandbox, **attempt))
+    assert letters.restore(target, make_run(letters.sandbox, **attempt)) == report
+    java.write(target, [(b"k", b"d", b"", 9000, 14, b"")])
+    with pytest.raises(ConflictError, match="already holds data"):
+        letters.restore(target, make_run(letters.sandbox, **attempt))
+    java.drop_table(target)
+    letters.restore(target, make_run(letters.sandbox, **attempt))
+    assert java.scan(target) == letters.cells
 
 
 def test_a_retry_keeps_to_its_record_and_starts_again_if_its_table_is_gone(plan, java, reads):
