@@ -14,7 +14,7 @@ from airflow_provider_hbase_migrate.stop import Stop
 if __name__ == "__main__":
     fields = json.loads(os.environ["AIRFLOW_CONN_HBASE_DEFAULT"])
     cluster = connect(Endpoint.of(Connection("floor", fields.pop("conn_type"), **fields)), Stop())
-    scanner._cells = lambda response, block: sum(response.cells_per_result)
     scans = [Scan(table, region.keys, raw=True) for table in sys.argv[1:] for region in cluster.regions(table)]
+    scanner._cells = lambda response, block: sum(response.cells_per_result)
     with ThreadPoolExecutor(4) as pool:
         print(sum(pool.map(lambda scan: sum(cluster._scan_once(scan)), scans)))

@@ -158,9 +158,7 @@ class Cells:
     @cached_property
     def layout(self) -> Layout:
         starts, ends = self.offsets[:-1], self.offsets[1:]
-        if (ends - starts).min(initial=SMALLEST_CELL) < SMALLEST_CELL:
-            raise _damaged()
-        head = self._gather(starts, _HEAD)
+        head = self._head
         row = starts + _HEAD.itemsize
         column = row + head["row"]
         value = starts + head["key"]
@@ -172,7 +170,8 @@ class Cells:
 
     @cached_property
     def has_tags(self) -> bool:
-        return bool((self.layout.tags != self.offsets[1:]).any())
+        head = self._head
+        return int(head["key"].sum()) + int(head["value"].sum()) + 12 * len(self) != self.nbytes
 
     @cached_property
     def row(self) -> pa.Array:
@@ -243,6 +242,12 @@ class Cells:
         bounds[: 2 * len(starts) : 2], bounds[1::2] = starts, ends
         every_other = to_arrow(np.arange(0, 2 * len(starts), 2, dtype=np.int32))
         return pc.take(binary_array(self.data, bounds), every_other, boundscheck=False)
+
+    @cached_property
+    def _head(self) -> npt.NDArray[np.void]:
+        if np.diff(self.offsets).min(initial=SMALLEST_CELL) < SMALLEST_CELL:
+            raise _damaged()
+        return self._gather(self.offsets[:-1], _HEAD)
 
     @cached_property
     def _qualifier_starts(self) -> Indices:

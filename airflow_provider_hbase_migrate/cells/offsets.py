@@ -1,11 +1,11 @@
 """Finds where each cell of a cell block begins.
 
-Each cell gives the distance to the next, so the chain is serial. To follow it with NumPy, we guess the start of a cell
-at many places and advance all these lanes together. The guesses are proven afterwards: the first lane begins at a true
-cell, and every lane must end exactly where the next begins.
+Each cell gives the distance to the next, so the chain is serial. To spare Python a step for each cell, NumPy finds the
+places that look like the start of one. A guess is believed only when the chain leads to it.
 """
 
 import struct
+from bisect import bisect_left
 
 import numpy as np
 
@@ -13,59 +13,62 @@ from airflow_provider_hbase_migrate.cells.arrays import Bytes, Indices, at_every
 from airflow_provider_hbase_migrate.errors import DataError
 
 SMALLEST_CELL = 24
-_CELLS_PER_LANE = 32
-_FEWEST_LANES = 32  # with fewer, a Python loop is quicker than a NumPy step
-_LARGEST_GUESSED_CELL = 400  # above this, searching for a start costs more than walking to it
+_FEWEST_GUESSED_CELLS = 256
+_LARGEST_GUESSED_CELL = 300  # above this, searching for a start costs more than walking to it
+_CELLS_PER_BREAK = 12  # and so does following guesses that go wrong more often than this
 _LENGTH = struct.Struct(">I")
 
 
 def find_offsets(data: Bytes, count: int) -> Indices:
     """The `count + 1` boundaries of the cells in `data`."""
     if count * SMALLEST_CELL <= len(data):
-        for seeds in (_guess_starts(data, count), np.zeros(1, np.int64)):
-            offsets = _follow(data, seeds)
-            if offsets is not None and len(offsets) == count + 1:
+        try:
+            offsets = _follow(data, count)
+        except struct.error:
+            pass
+        else:
+            if len(offsets) == count + 1 and offsets[-1] == len(data):
                 return offsets
     raise DataError(f"A cell block is damaged: its {len(data)} bytes are not {count} whole cells.")
 
 
-def _guess_starts(data: Bytes, count: int) -> Indices:
-    lanes = count // _CELLS_PER_LANE
-    if lanes < _FEWEST_LANES or len(data) > count * _LARGEST_GUESSED_CELL:
-        return np.zeros(1, np.int64)
-    stride = len(data) // lanes
-    width = len(data) // count * 3 // 2
-    words = np.ndarray((lanes - 1, width + 8), ">u4", data, stride, (stride, 1)).astype(np.uint32)
-    total, key, value = words[:, :-8], words[:, 4:-4], words[:, 8:]
-    plausible = (total == key + value + 8) & (key > 12) & (total < 1 << 16)
-    first = plausible.argmax(axis=1)
-    found = np.flatnonzero(plausible[np.arange(lanes - 1), first])
-    return np.concatenate([[0], (found + 1) * stride + first[found]])
+def _follow(data: Bytes, count: int) -> Indices:
+    if count < _FEWEST_GUESSED_CELLS or len(data) > count * _LARGEST_GUESSED_CELL:
+        return _walk(data)
+    guesses = _guess_starts(data)
+    ends = guesses + at_every_byte(data, "V4")[guesses].view(">u4")
+    ends += 4
+    breaks = np.flatnonzero(ends[:-1] != guesses[1:])
+    if len(breaks) + abs(len(guesses) - count) > count // _CELLS_PER_BREAK:
+        return _walk(data)
+    lasts = [*breaks.tolist(), len(guesses) - 1]
+    runs, position = [], 0
+    while position < len(data):
+        first = int(guesses.searchsorted(position))
+        if first < len(guesses) and guesses[first] == position:
+            last = lasts[bisect_left(lasts, first)]
+            runs.append(guesses[first : last + 1])
+            position = int(ends[last])
+        else:
+            runs.append(np.array([position]))
+            position += (_LENGTH.unpack_from(data.data, position)[0] or len(data)) + 4
+    return np.concatenate([*runs, [position]])
 
 
-def _follow(data: Bytes, seeds: Indices) -> Indices | None:
-    """None if a lane does not end at the next seed."""
-    lengths = at_every_byte(data, "V4")
-    positions, limits = seeds, np.append(seeds[1:], len(data))
-    found = [limits[-1:]]
-    try:
-        while len(positions) >= _FEWEST_LANES:
-            found.append(positions)
-            positions = positions + lengths[positions].view(">u4") + 4
-            running = positions < limits
-            if not running.all():
-                if (positions > limits).any():
-                    return None
-                positions, limits = positions[running], limits[running]
-        walked, view, read_length = [], data.data, _LENGTH.unpack_from
-        for position, limit in zip(positions.tolist(), limits.tolist(), strict=True):
-            while position < limit:
-                walked.append(position)
-                position += (read_length(view, position)[0] or len(data)) + 4
-            if position != limit:
-                return None
-    except (IndexError, struct.error):
-        return None
-    offsets = np.concatenate([*found, np.array(walked, np.int64)], dtype=np.int32)
-    offsets.sort()  # twice as fast in 32 bits
-    return offsets.astype(np.int64)
+def _guess_starts(data: Bytes) -> Indices:
+    """Where the lengths of cell and key begin with a zero, and the last bytes of the three lengths add up."""
+    size = len(data) - SMALLEST_CELL + 1
+    misfit = data[7:][:size] + data[11:][:size]
+    misfit += 8
+    misfit -= data[3:][:size]
+    misfit |= data[:size]
+    misfit |= data[4:][:size]
+    return np.flatnonzero(np.equal(misfit, 0, out=misfit.view(bool)))
+
+
+def _walk(data: Bytes) -> Indices:
+    starts, position, size, view, read_length = [], 0, len(data), data.data, _LENGTH.unpack_from
+    while position < size:
+        starts.append(position)
+        position += (read_length(view, position)[0] or size) + 4
+    return np.array([*starts, position], np.int64)

@@ -42,6 +42,8 @@ class Scan:
 
     def narrow(self, cells: Cells) -> Cells:
         """Drop what a protocol may give beyond the request: other rows, and other columns of a raw scan."""
+        if self.rows is None and not (self.raw and self.columns):
+            return cells
         keep = np.ones(len(cells), bool)
         if self.raw and self.columns:
             keep = to_numpy(pc.is_in(cells.column, binary_from([column_key(*column) for column in self.columns])))

@@ -15,6 +15,7 @@ _BUFFER_BYTES = 64 << 10
 _SAMPLE_ROWS = 2048
 _SAMPLE_BYTES = 1 << 20
 _LONGEST_PIECE_OF_PAGE = 4 << 20
+_PAGE_BYTES = 128 << 10  # small enough to be compressed from the processor's cache
 
 
 class ParquetFile:
@@ -84,6 +85,7 @@ def _options_for(group: pa.Table) -> dict[str, Any]:
     return {
         "compression": "zstd",
         "compression_level": 1,
+        "data_page_size": _PAGE_BYTES,
         "use_dictionary": [name for name in sample.column_names if _repeats(sample[name])],
         "write_statistics": bounded,
         "write_batch_size": min(max(_LONGEST_PIECE_OF_PAGE // row_bytes, 1), 8192),

@@ -32,7 +32,7 @@ _SCHEMA = pa.schema(
 _OPS = binary_from([kind.name.encode() for kind in CellType]).view(pa.string())
 _OP_OF_TYPE = np.full(256, -1, np.int32)
 _OP_OF_TYPE[list(CellType)] = range(len(CellType))
-_LEAST_GROUP_BYTES = 3 << 20
+_LEAST_GROUP_BYTES = 3 << 19
 _OPTIONS: dict[str, Any] = {
     # Compressing the values is the largest cost of a backup. Snappy takes less than zstd, and every engine reads it.
     "compression": dict.fromkeys(_SCHEMA.names, "zstd") | {"value": "snappy"},
