@@ -17,7 +17,7 @@ from airflow_provider_hbase_migrate.hbase.schema import Region, Table
 from airflow_provider_hbase_migrate.stop import Stop
 
 Blocks = Generator[Cells, None, None]
-Ability = Literal["versions", "time_ranges", "raw_scans", "write_markers", "tags", "snapshots", "bulk_load"]
+Ability = Literal["versions", "time_ranges", "raw_scans", "write_markers", "tags", "snapshots", "bulk_load", "truncate"]
 
 _THRIFT2_OR_NATIVE = "protocol 'native', or 'thrift2' with a gateway of HBase 2.2 or later"
 _ABILITIES: dict[Ability, tuple[str, str]] = {
@@ -28,6 +28,7 @@ _ABILITIES: dict[Ability, tuple[str, str]] = {
     "tags": ("carry the TTL of single cells", "protocol 'native'"),
     "snapshots": ("take snapshots", "protocol 'native'"),
     "bulk_load": ("bulk load", "protocol 'native'"),
+    "truncate": ("empty a table in place", "protocol 'native'"),
 }
 _ROWS_PER_LOOKUP = 5000
 
@@ -43,6 +44,7 @@ class Abilities:
     tags: bool = False
     snapshots: bool = False
     bulk_load: bool = False
+    truncate: bool = False
     max_batch_bytes: int | None = None
     max_batch_operations: int | None = None
     max_regions: int | None = None
@@ -97,6 +99,10 @@ class Cluster(ABC):
     @abstractmethod
     def drop_table(self, table: str) -> None:
         """A missing table is no error."""
+
+    def truncate_table(self, table: str) -> None:
+        """Keeps the table's settings, splits, grants and quotas. A disabled table ends up enabled."""
+        raise self._unable("truncate")
 
     def snapshots(self) -> list[str]:
         raise self._unable("snapshots")

@@ -11,7 +11,6 @@ from click.testing import CliRunner
 
 from airflow_provider_hbase_migrate.cli import main
 from airflow_provider_hbase_migrate.errors import TransientError
-from airflow_provider_hbase_migrate.hbase.native.cluster import NativeCluster
 from airflow_provider_hbase_migrate.hbase.thrift2.cluster import Thrift2Cluster
 from airflow_provider_hbase_migrate.hooks.sources.sql import sql_hook
 from airflow_provider_hbase_migrate.jobs.writing.writer import Writer
@@ -204,18 +203,20 @@ class TestTruncate:
         assert [cell[0] for cell in java.scan(table)] == [*(b"n%d" % n for n in range(10)), b"since"]
         assert (java.describe(table), [region.start for region in java.regions(table)]) == (schema, [b"", b"m"])
 
-    @pytest.mark.parametrize(
-        ("conn_id", "dropped"),
-        [
-            ("hbase_default", True),
-            pytest.param("hbase_default", False, marks=pytest.mark.slow),
-            pytest.param("hbase_thrift2", True, marks=pytest.mark.slow),
-        ],
-    )
-    def test_a_new_run_mends_a_crash_in_its_middle(self, java, source, table, run, monkeypatch, conn_id, dropped):
+    def test_a_table_that_a_crash_left_disabled_keeps_its_quota(self, java, source, table, run):
         java.write(table, [self.OLD])
-        schema, kind = java.describe(table), NativeCluster if conn_id == "hbase_default" else Thrift2Cluster
-        drop = kind.drop_table
+        java.set_quota(table, 100_000)
+        java.disable_table(table)
+        run(self.emptying(source, table))
+        assert [cell[0] for cell in java.scan(table)] == [b"n%d" % n for n in range(10)]
+        assert f"t.{table}".encode() in {cell[0] for cell in java.scan("hbase:quota")}
+
+    @pytest.mark.slow
+    @pytest.mark.parametrize("dropped", [True, False])
+    def test_a_new_run_mends_a_gateways_crash_in_its_middle(self, java, source, table, run, monkeypatch, dropped):
+        java.write(table, [self.OLD])
+        schema, conn_id = java.describe(table), "hbase_thrift2"
+        drop = Thrift2Cluster.drop_table
 
         def crash(cluster, name):
             if name != table:
@@ -224,7 +225,7 @@ class TestTruncate:
             raise TransientError("the worker is lost")
 
         with monkeypatch.context() as patch, pytest.raises(TransientError):
-            patch.setattr(kind, "drop_table", crash)
+            patch.setattr(Thrift2Cluster, "drop_table", crash)
             run(self.emptying(source, table), writer_conn_id=conn_id)
         run(self.emptying(source, table), writer_conn_id=conn_id)
         assert [cell[0] for cell in java.scan(table)] == [b"n%d" % n for n in range(10)]
@@ -302,5 +303,7 @@ def test_the_mongodb_reader(java, target, run, monkeypatch):
             run(job(reader, writer), reader_conn_id=conn_id, variables={"age": 18})
             assert stored(java, target, f"mongo{conn_id}") == {
                 **{(row, "n"): java.to_bytes("long", n) for row, n in [(first, 5), (b"2", 6), (b"3", 7)]},
-                (first, "city"): b"Ulm", (first, "credit"): b"1.50", (first, "tags"): b"a 1 true",
+                (first, "city"): b"Ulm",
+                (first, "credit"): b"1.50",
+                (first, "tags"): b"a 1 true",
             }

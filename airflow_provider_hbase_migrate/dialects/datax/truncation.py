@@ -1,4 +1,7 @@
-"""Empties a table by making it anew. Meanwhile an empty twin holds its schema and splits, where no crash loses them."""
+"""Empties a table: in place where the protocol can, and else by making it anew.
+
+An empty twin then holds its schema and splits, where no crash loses them.
+"""
 
 import logging
 
@@ -29,8 +32,16 @@ class Truncation:
         return self._cluster.find(self._table) or twin or self._cluster.describe(self._table)
 
     def run(self) -> None:
-        cluster, found = self._cluster, self.check()
+        found = self.check()
         log.info("Truncating %s.", self._table)
+        if self._cluster.abilities.truncate and found.name == self._table:
+            self._cluster.truncate_table(self._table)
+        else:
+            self._make_anew(found)
+
+    def _make_anew(self, found: Table) -> None:
+        cluster = self._cluster
+        log.warning("%s is dropped and created again, so grants and quotas on the table itself end.", self._table)
         if cluster.endpoint.serverless:
             log.warning("If the endpoint hides the regions of %s, it starts again as one region.", self._table)
         splits = thin([region.keys.start for region in cluster.regions(found.name)], cluster.abilities.max_regions)

@@ -43,6 +43,7 @@ class NativeCluster(Cluster):
             tags=True,
             snapshots=True,
             bulk_load=True,
+            truncate=True,
         )
 
     def identity(self) -> str:
@@ -89,6 +90,10 @@ class NativeCluster(Cluster):
 
     def drop_table(self, table: str) -> None:
         self._master.drop_table(table)
+        self._locator.forget(table)
+
+    def truncate_table(self, table: str) -> None:
+        self._master.truncate_table(table)
         self._locator.forget(table)
 
     def snapshots(self) -> list[str]:

@@ -366,6 +366,18 @@ class TableRequest(_message.Message):
     nonce: int
     def __init__(self, table: _Optional[_Union[TableName, _Mapping]] = ..., nonce_group: _Optional[int] = ..., nonce: _Optional[int] = ...) -> None: ...
 
+class TruncateRequest(_message.Message):
+    __slots__ = ("table", "keep_splits", "nonce_group", "nonce")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    KEEP_SPLITS_FIELD_NUMBER: _ClassVar[int]
+    NONCE_GROUP_FIELD_NUMBER: _ClassVar[int]
+    NONCE_FIELD_NUMBER: _ClassVar[int]
+    table: TableName
+    keep_splits: bool
+    nonce_group: int
+    nonce: int
+    def __init__(self, table: _Optional[_Union[TableName, _Mapping]] = ..., keep_splits: bool = ..., nonce_group: _Optional[int] = ..., nonce: _Optional[int] = ...) -> None: ...
+
 class TableStateResponse(_message.Message):
     __slots__ = ("state",)
     class State(_message.Message):

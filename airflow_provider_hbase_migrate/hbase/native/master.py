@@ -73,9 +73,12 @@ class Master:
 
     def drop_table(self, table: str) -> None:
         with suppress(NotFoundError):
-            with suppress(ConflictError):  # already disabled
-                self._procedure("DisableTable", pb.TableRequest(table=_name(table), **_nonce()))
+            self._disable(table)
             self._procedure("DeleteTable", pb.TableRequest(table=_name(table), **_nonce()))
+
+    def truncate_table(self, table: str) -> None:
+        self._disable(table)
+        self._procedure("truncateTable", pb.TruncateRequest(table=_name(table), keep_splits=True, **_nonce()))
 
     def snapshots(self) -> list[str]:
         return [snapshot.name for snapshot in self._call("GetCompletedSnapshots", pb.Empty(), pb.Snapshots).snapshots]
@@ -98,6 +101,10 @@ class Master:
     def delete_snapshot(self, snapshot: str) -> None:
         with suppress(NotFoundError):
             self._call("DeleteSnapshot", _snapshot(snapshot), pb.Empty)
+
+    def _disable(self, table: str) -> None:
+        with suppress(ConflictError):  # already disabled
+            self._procedure("DisableTable", pb.TableRequest(table=_name(table), **_nonce()))
 
     def _procedure(self, method: str, request: Message) -> bool:
         """Run it to its end. False if the master gave no ID to follow, as HBase 1 does for some."""
