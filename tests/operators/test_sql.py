@@ -100,6 +100,20 @@ def test_window_and_types(database, imported, java):
     }
 
 
+def test_a_named_zone_does_not_shift_columns_that_have_one(database):
+    start = int(datetime(2026, 3, 1, 16, tzinfo=UTC).timestamp() * 1000)
+    query = Query(f"{WINDOW} ORDER BY id", window=Window(start=start, end=start + 86_400_000), zone="Asia/Tokyo")
+    assert next(query.batches(sql_hook("shop_db"), Stop()))["id"].to_pylist() == [2, 3]
+
+
+@pytest.mark.parametrize("database", ["psycopg", "psycopg2"], indirect=True)
+def test_postgresql_keeps_its_own_spelling_and_the_named_zone(database):
+    sql = "SELECT '[12345678901234567.89]'::jsonb AS a, '1 mon'::interval AS b, "
+    sql += "TIMESTAMP '1970-01-01 09:00' = %(window_start)s AS c"
+    found = next(Query(sql, window=Window(start=0), zone="Asia/Tokyo").batches(sql_hook("shop_db"), Stop()))
+    assert found.to_pylist() == [{"a": "[12345678901234567.89]", "b": "1 mon", "c": True}]
+
+
 def test_the_result_is_streamed(database):
     hook = sql_hook("shop_db")
     list(Query("SELECT 1").batches(hook, Stop()))

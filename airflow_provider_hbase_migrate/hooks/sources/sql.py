@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from datetime import datetime
 from importlib import import_module
 from importlib.util import find_spec
 from operator import itemgetter
@@ -25,8 +26,15 @@ Convert = Callable[[Iterable[str], Iterable[Sequence[Any]]], pa.RecordBatch]
 
 _BOUND = re.compile(r"window_(start|end)(_ms)?")
 _PLACEHOLDER = re.compile(rf"(?:%\(|(?<!:)[:@$])({_BOUND.pattern})\b")
+_POSTGRES_DRIVERS = ("psycopg", "psycopg2")
 _MYSQL_DRIVERS = ("MySQLdb", "pymysql", "mysql")
 _CURSOR = "hbase_migrate"
+_POSTGRES_TEXT_TYPES = (114, 3802, 1186)  # json, jsonb and interval, by OID
+# A server without time zone tables knows only offsets. Its own zone is kept if that has the same offset now.
+_MYSQL_ZONE = """SET SESSION time_zone = CASE
+    WHEN CONVERT_TZ(NOW(), '+00:00', %(name)s) IS NOT NULL THEN %(name)s
+    WHEN CONVERT_TZ(UTC_TIMESTAMP(), '+00:00', %(offset)s) = NOW() THEN @@session.time_zone
+    ELSE %(offset)s END"""
 
 
 def sql_hook(conn_id: str) -> Any:
@@ -67,6 +75,7 @@ class Query:
         connection = hook.get_conn()
         driver = type(connection).__module__.partition(".")[0]
         with closing(connection), stop.interrupting(lambda: _cancel(connection)):
+            _prepare_session(connection, driver, self._zone)
             parameters = self._bind(connection, driver)
             cursor = _streaming_cursor(connection, driver)
             try:
@@ -89,13 +98,31 @@ class Query:
         return {**(self._parameters or {}), **bounds}
 
     def _moment(self, milliseconds: int, connection: Any, driver: str) -> Any:
-        if self._zone:
+        if self._zone and driver not in _POSTGRES_DRIVERS:
             return from_milliseconds(milliseconds).astimezone(ZoneInfo(self._zone)).replace(tzinfo=None)
         if driver in _MYSQL_DRIVERS:  # they drop a time's zone, and the server reads the rest in the session's
             with closing(_streaming_cursor(connection, driver)) as cursor:
                 cursor.execute("SELECT FROM_UNIXTIME(%s / 1000)", [milliseconds])
                 return cursor.fetchall()[0][0]
         return from_milliseconds(milliseconds)
+
+
+def _prepare_session(connection: Any, driver: str, zone: str | None) -> None:
+    """The session's zone decides how columns with a zone meet times without one, so it must be `zone`."""
+    # Python's values for these types would round a JSON number, and make a month 30 days.
+    if driver == "psycopg":
+        for oid in _POSTGRES_TEXT_TYPES:
+            connection.adapters.register_loader(oid, import_module("psycopg.types.string").TextLoader)
+    elif driver == "psycopg2":
+        extensions = import_module("psycopg2.extensions")
+        extensions.register_type(extensions.new_type(_POSTGRES_TEXT_TYPES, "TEXT", lambda text, _: text), connection)
+    if zone and driver in _POSTGRES_DRIVERS:
+        with closing(connection.cursor()) as cursor:
+            cursor.execute("SELECT set_config('TimeZone', %s, true)", [zone])
+    elif zone and driver in _MYSQL_DRIVERS:
+        offset = f"{datetime.now(ZoneInfo(zone)):%z}"
+        with closing(connection.cursor()) as cursor:
+            cursor.execute(_MYSQL_ZONE, {"name": zone, "offset": f"{offset[:3]}:{offset[3:]}"})
 
 
 def _streaming_cursor(connection: Any, driver: str) -> Any:
