@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from airflow_provider_hbase_migrate.dialects.datax.fields import Secret, Several, Text, Whole
 from airflow_provider_hbase_migrate.dialects.files import Settings, match
@@ -14,6 +14,8 @@ _IDLE_OPTIONS = (
     *("useUnicode", "characterEncoding", "autoReconnect", "allowPublicKeyRetrieval", "rewriteBatchedStatements"),
     *("useCursorFetch", "connectTimeout", "socketTimeout", "allowMultiQueries"),
 )
+_NUMBERED_TABLES = re.compile(r"([\w.]+)\[(\d{1,9})-(\d{1,9})\](.*)", re.ASCII)
+_MOST_TABLES = 10_000
 
 
 class JdbcUrl(NamedTuple):
@@ -45,10 +47,25 @@ class JdbcUrl(NamedTuple):
         return cls(host, port, unquote(url.path.strip("/")), given)
 
 
+def _each_table(entries: list[str]) -> list[str]:
+    """An entry may list several, as `a, b` and `orders_[00-15]` do."""
+    tables: list[str] = []
+    for entry in entries:
+        for name in map(str.strip, [entry] if "(" in entry else entry.split(",")):  # a subquery has commas of its own
+            if not (numbered := _NUMBERED_TABLES.fullmatch(name)):
+                tables.append(name)
+                continue
+            first, last = sorted((numbered[2], numbered[3]), key=int)
+            if len(tables) + int(last) - int(first) >= _MOST_TABLES:
+                raise ValueError(f"'{name[:100]}' makes more than {_MOST_TABLES:,} tables. Share them among jobs.")
+            tables += [f"{numbered[1]}{n:0{len(first)}}{numbered[4]}" for n in range(int(first), int(last) + 1)]
+    return tables
+
+
 class Database(Settings):
     jdbc_url: Several[Secret] = []
     """Replicas: the first that answers is read."""
-    table: Several[str] = []
+    table: Annotated[Several[str], AfterValidator(_each_table)] = []
     query_sql: Several[str] = []
 
 

@@ -59,6 +59,14 @@ def test_variables_in_queries(read):
         read(content, day="' OR ''='")
 
 
+def test_an_entry_may_list_several_tables(read):
+    tables = ["a, shop.b_[08-10]_x", "c[10-9]", "(SELECT id, v FROM d) e"]
+    (database,) = read(job(mysql(connection=[{"table": tables}]))).reader.connection
+    assert database.table == ["a", "shop.b_08_x", "shop.b_09_x", "shop.b_10_x", "c9", "c10", tables[2]]
+    with pytest.raises(ConfigError, match="more than 10,000 tables"):
+        read(job(mysql(connection=[{"table": "a[0-999999999]"}])))
+
+
 def test_a_connection_replaces_the_endpoint_but_not_the_limit(read):
     config = {"hbase.client.password": "${unset}", "hbase.security.authentication": "x", "hbase.client.cu.limit": 20}
     file = read(job(writer=hbase_writer(hbaseConfig=json.dumps(config)), speed={"channel": 5}), ["writer"])
