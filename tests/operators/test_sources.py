@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime, timedelta
 
 import opensearchpy
@@ -6,6 +7,7 @@ import pytest
 from airflow.sdk.exceptions import AirflowFailException
 from bson import Binary, Decimal128, Int64, ObjectId
 
+from airflow_provider_hbase_migrate.hooks.sources.opensearch import open_client
 from airflow_provider_hbase_migrate.operators import (
     MongoToHBaseOperator,
     OpenSearchToHBaseOperator,
@@ -118,6 +120,15 @@ class TestMongoDB:
         arguments = {"collection": "customers", "row_key": "_id", "family": "d", "at": "2026-03-03"} | arguments
         with pytest.raises(AirflowFailException, match=message):
             run_operator(MongoToHBaseOperator, table=table_name, **arguments)
+
+
+def test_opensearch_logs_in_only_to_a_trusted_server(serverless, monkeypatch):
+    fields = {"conn_type": "opensearch", "host": "127.0.0.1", "port": serverless.port, "extra": {"use_ssl": True}}
+    for variable in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):  # with either, requests always checks
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("AIRFLOW_CONN_SEARCH", json.dumps(fields))
+    with pytest.raises(opensearchpy.SSLError, match="CERTIFICATE_VERIFY_FAILED"):
+        open_client("search").info()
 
 
 @pytest.mark.slow

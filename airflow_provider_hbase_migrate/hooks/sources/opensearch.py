@@ -27,7 +27,10 @@ _REQUEST_SECONDS = 120
 
 
 def open_client(conn_id: str) -> Any:
-    return OpenSearchHook(open_search_conn_id=conn_id, log_query=False).client
+    hook = OpenSearchHook(open_search_conn_id=conn_id, log_query=False)
+    if hook.conn.extra_dejson.get("verify_certs") in (None, ""):  # the hook would send the password to anyone
+        hook.verify_certs = True
+    return hook.client
 
 
 def documents(client: Any, spec: OpenSearchSpec) -> Iterator[dict[str, Any]]:
