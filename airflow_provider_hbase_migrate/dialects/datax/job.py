@@ -19,7 +19,7 @@ from airflow_provider_hbase_migrate.errors import ConflictError, DataError
 from airflow_provider_hbase_migrate.jobs.job import Details, Part, Piece
 from airflow_provider_hbase_migrate.jobs.load.job import LoadJob
 from airflow_provider_hbase_migrate.jobs.load.mapping import Reject
-from airflow_provider_hbase_migrate.jobs.load.origin import Origin, Stamp, Survey, layout_survey
+from airflow_provider_hbase_migrate.jobs.load.origin import Origin, Survey, layout_survey
 from airflow_provider_hbase_migrate.jobs.load.spec import ImportSpec
 from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.spec import Report
@@ -76,11 +76,11 @@ class _Records(Origin):
         survey = layout_survey(layout_of(file.writer), self._source.parts(self._channels))
         return replace(survey, fingerprint=hashlib.sha256(repr(settings).encode()).hexdigest())
 
-    def cells(self, part: Part, stamp: Stamp, outcome: Details) -> Iterator[Cells]:
+    def cells(self, part: Part, timestamp: int, outcome: Details) -> Iterator[Cells]:
         writer = RecordWriter(self._file.writer, self._converter, part.source, self._reject)
         with closing(self._source.records(part)) as batches:
             for batch in batches:
-                yield writer.cells(batch, stamp())
+                yield writer.cells(batch, timestamp)
         outcome |= writer.outcome()
 
     def try_out(self, parts: Sequence[Part]) -> None:

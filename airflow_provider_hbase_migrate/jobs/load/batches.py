@@ -43,8 +43,9 @@ def batches(items: Iterable[Any], paths: Collection[str] = ()) -> Iterator[pa.Re
         if isinstance(first, Mapping):
             yield from _dict_batches(chain([first], stream), paths)
         elif _is_tabular(first):
-            table = pa.table(first)
-            yield from table.to_batches(rows_per_batch(table.nbytes, table.num_rows, table.num_columns))
+            for batch in [first] if isinstance(first, pa.RecordBatch) else pa.RecordBatchReader.from_stream(first):
+                step = rows_per_batch(batch.nbytes, batch.num_rows, batch.num_columns)
+                yield from (batch.slice(start, step) for start in range(0, batch.num_rows, step))
         else:
             raise ConfigError(f"Rows must be dicts or Arrow batches, but the source gave a {type(first).__name__}.")
 

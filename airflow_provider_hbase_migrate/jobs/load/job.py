@@ -5,21 +5,21 @@ import logging
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property, partial
-from itertools import accumulate, repeat
 
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.ranges import END_OF_TIME
 from airflow_provider_hbase_migrate.errors import LossError
 from airflow_provider_hbase_migrate.hbase.schema import Table
-from airflow_provider_hbase_migrate.jobs.checkpoints import now_ms
 from airflow_provider_hbase_migrate.jobs.job import Details, Job, Part, Piece, Sink
-from airflow_provider_hbase_migrate.jobs.load.origin import Origin, Stamp, Survey
+from airflow_provider_hbase_migrate.jobs.load.origin import Origin, Survey
 from airflow_provider_hbase_migrate.jobs.load.prefetch import prefetched
 from airflow_provider_hbase_migrate.jobs.load.readable import unreadable
 from airflow_provider_hbase_migrate.jobs.load.sinks import Spread, WholePart
 from airflow_provider_hbase_migrate.jobs.load.spec import ImportSpec
+from airflow_provider_hbase_migrate.jobs.load.stamping import UNSTAMPED, Clock, Stamping, unwritten
 from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.spec import Report
+from airflow_provider_hbase_migrate.jobs.writing.bulk import RUN_BYTES
 from airflow_provider_hbase_migrate.jobs.writing.readback import describe
 from airflow_provider_hbase_migrate.jobs.writing.target import Target
 
@@ -32,6 +32,7 @@ class LoadJob(Job[ImportSpec]):
         self._origin = origin
         self._target = Target(run, spec.hbase_conn_id, spec)
         self._outcomes: dict[str, Details] = {}
+        self._channels, self._clock, self._resumed = spec.channels, Clock(), False
         self._context = contextvars.copy_context()  # users' sources may ask Airflow for the task's context
 
     def preflight(self) -> Report:
@@ -39,18 +40,23 @@ class LoadJob(Job[ImportSpec]):
             self._target.cluster.describe(self.spec.table)
         if self._survey.last_marker >= 0:
             self._target.cluster.require("write_markers", "This load")
+        if self._in_turn:  # the runner then takes one part at a time, and its writes share the channels
+            self.spec = self.spec.model_copy(update={"channels": 1})
         return {"table": self.spec.table} | self._target.preflight([self._table], self._survey.volume)
 
     def prepare(self, plan_id: str) -> tuple[Sequence[Part], Details]:
         missing = bool(self._survey.families) and not self._target.cluster.find(self.spec.table)
         created = missing and self._target.create(self._table, self.spec.splits).created
-        return self._survey.parts, {"created": created, "fingerprint": self._survey.fingerprint}
+        # The runner begins with the largest part, and keeps the order of equals.
+        parts = [part.model_copy(update={"size": 0}) if self._in_turn else part for part in self._survey.parts]
+        return parts, {"created": created, "fingerprint": self._survey.fingerprint}
 
     def can_resume(self, pieces: Sequence[Piece]) -> bool:
         """Not if the files have changed, or the table was dropped or emptied."""
         if self.plan.state["fingerprint"] != self._survey.fingerprint or not self._target.cluster.find(self.spec.table):
             return False
-        return not any(piece.cells for piece in pieces) or self._target.holds_data(self.spec.table)
+        self._resumed = not any(piece.cells for piece in pieces) or self._target.holds_data(self.spec.table)
+        return self._resumed
 
     def read(self, part: Part) -> Iterator[Cells]:
         outcome = self._outcome(part)
@@ -59,9 +65,12 @@ class LoadJob(Job[ImportSpec]):
 
     def sink(self, part: Part, name: str) -> Sink:
         sink = self._target.sink(self.spec.table, ordered=False)
-        if self._target.path == "api" and (channels := self.spec.channels // len(self.plan.parts)) > 1:
+        channels = self._channels // min(self.spec.channels, len(self.plan.parts))
+        if self._target.path == "api" and channels > 1:
             sink = Spread(sink, partial(self._target.writer.write, self.spec.table), channels)
-        return WholePart(sink, self._outcome(part), self._survey.markers_last)
+        if self._by_clock:
+            sink = self._stamping(sink)
+        return WholePart(sink, self._outcome(part), self._survey.markers_last and not self._by_clock)
 
     def commit(self, pieces: Sequence[Piece]) -> Report:
         for part, piece in zip(self.plan.parts, pieces, strict=True):
@@ -85,9 +94,13 @@ class LoadJob(Job[ImportSpec]):
     def _survey(self) -> Survey:
         return self._origin.survey()
 
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {part.source: number for number, part in enumerate(self.plan.parts)}
+    @property
+    def _by_clock(self) -> bool:
+        return self.spec.version is None and not self._survey.own_timestamps
+
+    @property
+    def _in_turn(self) -> bool:
+        return self._by_clock and self._survey.later_parts_win and len(self._survey.parts) > 1
 
     @property
     def _table(self) -> Table:
@@ -97,19 +110,21 @@ class LoadJob(Job[ImportSpec]):
         return self._outcomes.setdefault(part.source, {"unreadable_cells": 0, "held_markers": 0})
 
     def _blocks(self, part: Part, outcome: Details) -> Generator[Cells, None, None]:
-        stamp = self._stamp(part)
-        read = partial(self._origin.cells, part, stamp, outcome)
-        yield from prefetched(read, self.run.stop, self._context.copy()) if self._origin.read_ahead else read()
+        timestamp = UNSTAMPED if self.spec.version is None else self.spec.version
+        read = partial(self._origin.cells, part, timestamp, outcome)
+        ahead = self._origin.read_ahead or self._in_turn
+        yield from prefetched(read, self.run.stop, self._context.copy()) if ahead else read()
 
-    def _stamp(self, part: Part) -> Stamp:
-        version = self.spec.version
-        if version == "clock":
-            return accumulate(iter(now_ms, None), lambda last, now: max(last + 1, now)).__next__
-        # The same on a retry, which so adds no versions; and later for a later file, which so wins a repeated key.
-        return repeat(self.plan.began + self._numbers[part.source] if version is None else version).__next__
+    def _stamping(self, sink: Sink) -> Sink:
+        if self._target.path == "bulk":
+            return Stamping(sink, self._clock, RUN_BYTES, None)
+        table = self._target.schema(self.spec.table)
+        repeats = self._resumed and any(table.family(family.name).versions > 1 for family in self._survey.families)
+        needed = partial(unwritten, self._target.cluster, table.name, self.plan.began) if repeats else None
+        return Stamping(sink, self._clock, 0, needed)
 
     def _checked(self, cells: Cells, outcome: Details) -> Cells:
-        if not (self._survey.own_timestamps or isinstance(self.spec.version, int)):
+        if self._by_clock:
             return cells
         table = self._target.schema(self.spec.table)
         own_markers = END_OF_TIME if self.plan.state["created"] else self._survey.last_marker

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
-from airflow_provider_hbase_migrate.errors import DataError, NotFoundError, TransientError
+from airflow_provider_hbase_migrate.errors import ConfigError, DataError, NotFoundError, TransientError
 from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.storage.documents import MANIFEST
 from airflow_provider_hbase_migrate.storage.folder import Folder, Stat
 from airflow_provider_hbase_migrate.storage.manifest import SUCCESS, Manifest
+
+_TABLE_FORMATS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
 
 class Listing(NamedTuple):
@@ -25,6 +27,11 @@ def list_files(run: Run, uri: str, conn_id: str | None) -> Listing:
     everything = folder.list()
     files = {name: stat for name, stat in everything.items() if not _is_hidden(name) and not _is_folder_marker(name)}
     for path, _, name in (name.rpartition("/") for name in everything):
+        if logs := _TABLE_FORMATS.keys() & path.split("/"):
+            raise ConfigError(
+                f"{folder.uri} holds a {_TABLE_FORMATS[logs.pop()]} table, whose files include deleted and replaced "
+                "rows. Read it with its own library, and pass the Arrow batches as rows."
+            )
         if name == MANIFEST and not _is_hidden(path):
             _check_export(folder, f"{path}/".lstrip("/"), everything)
     if not files:

@@ -14,9 +14,6 @@ from airflow_provider_hbase_migrate.jobs.load.layout import Layout
 from airflow_provider_hbase_migrate.jobs.load.mapping import Mapper, Reject, refuse
 from airflow_provider_hbase_migrate.jobs.writing.preflight import Volume
 
-Stamp = Callable[[], int]
-"""The timestamp for the next batch, where its rows have none."""
-
 
 @dataclass(frozen=True)
 class Survey:
@@ -32,6 +29,8 @@ class Survey:
     """No delete marker that the load itself writes is later."""
     markers_last: bool = False
     """Markers of one part hide cells of another."""
+    later_parts_win: bool = False
+    """Parts may share keys, and their order has a meaning."""
 
 
 class Origin(ABC):
@@ -42,8 +41,11 @@ class Origin(ABC):
     def survey(self) -> Survey: ...
 
     @abstractmethod
-    def cells(self, part: Part, stamp: Stamp, outcome: Details) -> Iterator[Cells]:
-        """Each block is in HBase's order, but the stream need not be. At its end, `outcome` has `Mapper.outcome`."""
+    def cells(self, part: Part, timestamp: int, outcome: Details) -> Iterator[Cells]:
+        """Each block is in HBase's order, but the stream need not be. At its end, `outcome` has `Mapper.outcome`.
+
+        `timestamp` is for rows that have none.
+        """
 
 
 class Stream(Origin):
@@ -55,10 +57,10 @@ class Stream(Origin):
     def survey(self) -> Survey:
         return layout_survey(self._layout, [Part(source=self._name)])
 
-    def cells(self, part: Part, stamp: Stamp, outcome: Details) -> Iterator[Cells]:
+    def cells(self, part: Part, timestamp: int, outcome: Details) -> Iterator[Cells]:
         mapper = Mapper(self._layout, self._name, self._reject)
         for batch in batches(self._rows(), [name for name in self._layout.fields if "." in name]):
-            yield mapper.cells(batch, stamp())
+            yield mapper.cells(batch, timestamp)
         outcome |= mapper.outcome()
 
 

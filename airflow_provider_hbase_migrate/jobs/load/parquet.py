@@ -29,7 +29,7 @@ from airflow_provider_hbase_migrate.jobs.load.exports import (
 )
 from airflow_provider_hbase_migrate.jobs.load.listing import Listing, list_files
 from airflow_provider_hbase_migrate.jobs.load.mapping import Mapper
-from airflow_provider_hbase_migrate.jobs.load.origin import Origin, Stamp, Survey, layout_survey
+from airflow_provider_hbase_migrate.jobs.load.origin import Origin, Survey, layout_survey
 from airflow_provider_hbase_migrate.jobs.load.spec import ImportSpec
 from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.writing.preflight import Volume
@@ -76,20 +76,23 @@ class ParquetFiles(Origin):
         files, parts = self._files.values(), [stretch.part for stretch in self._stretches.values()]
         size = sum(part.size for part in parts) + _BYTES_PER_CELL * sum(file.cells for file in files)
         if self._layout:
-            survey = layout_survey(self._layout, parts)
+            survey = replace(layout_survey(self._layout, parts), later_parts_win=True)
         else:
             families = {family.name: family for file in files for family in file.families}
+            # Within one partition of an export, no key repeats.
+            several = len({name.rpartition("/")[0] for name in self._files}) > 1
             survey = Survey(
                 [families[name] for name in sorted(families)],
                 parts,
                 own_timestamps=bool(self._versions),
                 last_marker=max(self._versions, default=-1),
-                markers_last=len({name.rpartition("/")[0] for name in self._files}) > 1,
+                markers_last=several,
+                later_parts_win=several,
             )
         fingerprint = hashlib.sha256(repr(self._listing.files).encode()).hexdigest()
         return replace(survey, volume=Volume(size, sum(f.rows for f in files), exact=False), fingerprint=fingerprint)
 
-    def cells(self, part: Part, stamp: Stamp, outcome: Details) -> Iterator[Cells]:
+    def cells(self, part: Part, timestamp: int, outcome: Details) -> Iterator[Cells]:
         stretch = self._stretches.get(part.source)
         if stretch is None:
             raise DataError(f"{self._uri} has changed since this load was planned. Run its planning task again.")
@@ -98,7 +101,7 @@ class ParquetFiles(Origin):
             # An export without timestamps is the base to which a change feed beside it applies.
             base = max(min(self._versions) - 2, 0) if self._versions else None
             for batch in self._batches(file, stretch):
-                yield mapper.cells(batch, stamp() if base is None else base) if mapper else kv_cells(batch)
+                yield mapper.cells(batch, timestamp if base is None else base) if mapper else kv_cells(batch)
             records = sum(file.metadata.row_group(group).num_rows for group in stretch.groups)
         outcome |= mapper.outcome() if mapper else {"source_rows": records}
 
@@ -128,7 +131,12 @@ class ParquetFiles(Origin):
                 metadata = pq.read_metadata(stream)
                 buffer = max(_READ_BYTES // max(metadata.num_columns, 8), 64 << 10)
                 yield pq.ParquetFile(
-                    stream, metadata=metadata, buffer_size=buffer, pre_buffer=False, page_checksum_verification=True
+                    stream,
+                    metadata=metadata,
+                    buffer_size=buffer,
+                    pre_buffer=False,
+                    page_checksum_verification=True,
+                    coerce_int96_timestamp_unit="us",  # as nanoseconds, Spark's and Hive's 9999-12-31 would wrap
                 )
             except (pa.ArrowInvalid, OSError) as error:
                 raise DataError(f"{self._listing.folder.uri_of(name)} is damaged or not Parquet: {error}") from error

@@ -1,7 +1,7 @@
 """The arguments of a load."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -40,8 +40,8 @@ class ImportSpec(WriteSpec):
     columns: _Texts = Field((), description="Cells to write, each as 'family:qualifier|type as field'.")
     family: Key | None = Field(None, description="Family that takes every field with no other use.")
     version_column: str | None = Field(None, description="Field that holds each row's timestamp.")
-    version: Annotated[Annotated[int, Field(ge=0, lt=END_OF_TIME)] | Literal["clock"] | None, _ANY_CASE] = Field(
-        None, description="Timestamp of all cells in milliseconds, or 'clock'. Default: when the first attempt began."
+    version: int | None = Field(
+        None, ge=0, lt=END_OF_TIME, description="Timestamp of all cells in milliseconds. Default: when each is written."
     )
     nulls: Annotated[Nulls | None, _ANY_CASE] = Field(
         None, description="A null gives no cell (skip), an empty cell, or deletes the column."

@@ -1,5 +1,6 @@
 import threading
 import time
+from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -81,7 +82,7 @@ def write(path, **columns):
     pq.write_table(pa.table(columns), path, row_group_size=2)
 
 
-def test_a_retry_adds_no_versions(hbase_sandbox, java, table_name, load):
+def test_a_retry_adds_no_versions_and_backdates_nothing(hbase_sandbox, java, table_name, load):
     java.create_table(table_name, families={"d": {"VERSIONS": 5}})
     state, rows = MemoryStore(), [{"id": f"{n:03}", "v": str(n)} for n in range(100)]
 
@@ -91,27 +92,41 @@ def test_a_retry_adds_no_versions(hbase_sandbox, java, table_name, load):
             time.sleep(0.05)
         raise TransientError("The source went away.")
 
-    began = time.time() * 1000
     with pytest.raises(TransientError, match="went away"):
         load(failing, make_run(hbase_sandbox, key="k", task_state=state), row_key="id", family="d")
+    first, between = set(java.scan(table_name)), time.time_ns() // 10**6
     report = load(rows[::-1], make_run(hbase_sandbox, key="k", task_state=state), row_key="id", family="d")
     cells = java.scan(table_name)
     assert [(cell[0], cell[5]) for cell in cells] == [(row["id"].encode(), row["v"].encode()) for row in rows]
-    (timestamp,) = {cell[3] for cell in cells}
-    assert began - 1 <= timestamp <= time.time() * 1000
+    assert min(cell[3] for cell in set(cells) - first) >= between
     assert (report["source_rows"], report["cells"], report["created"], state) == (100, 100, False, {})
 
 
-@pytest.mark.parametrize("path", ["api", "bulk", "thrift2", "clock"])
+@pytest.mark.parametrize("bulk", [False, True])
+def test_a_slow_load_writes_into_no_closed_window(java, table_name, bucket, storage, load, bulk):
+    unseen = {}
+
+    def slow():
+        for key in (b"a", b"b"):
+            time.sleep(0.1)
+            now, seen = time.time_ns() // 10**6, {cell[0] for cell in java.scan(table_name)}
+            unseen.update({row: now for row in [*unseen, key] if row not in seen and (bulk or row == key)})
+            yield pa.table({"id": [key], "v": ["x"]})
+
+    load(slow, row_key="id", family="d", staging=f"s3://{bucket}" if bulk else None, storage_conn_id=storage)
+    assert [cell[3] >= unseen[cell[0]] for cell in java.scan(table_name)] == [True, True]
+
+
+@pytest.mark.parametrize("path", ["api", "bulk", "thrift2"])
 def test_the_last_of_repeated_keys_wins(java, table_name, bucket, storage, load, path):
     options = {
         "bulk": {"staging": f"s3://{bucket}", "storage_conn_id": storage},
         "thrift2": {"hbase_conn_id": "hbase_thrift2"},
-        "clock": {"version": "clock"},
     }
     rows = [{"id": str(n % 7), "v": str(n)} for n in range(700)]
-    report = load(rows, row_key="id", columns=["d:v", "d:typo"], splits=["3"], **options.get(path, {}))
-    assert values(java, table_name) == [(b"%d" % n, b"d", b"v", b"%d" % (693 + n)) for n in range(7)]
+    rows += [{"id": "6", "v": None}]
+    report = load(rows, row_key="id", columns=["d:v", "d:typo"], splits=["3"], nulls="delete", **options.get(path, {}))
+    assert values(java, table_name) == [(b"%d" % n, b"d", b"v", b"%d" % (693 + n)) for n in range(6)]
     assert (report["path"] == "bulk", report["absent_columns"]) == (path == "bulk", ["d:typo"])
     assert len(java.regions(table_name)) == 2
 
@@ -131,7 +146,7 @@ def test_a_retry_skips_finished_files_while_that_is_safe(hbase_sandbox, java, ta
         run = make_run(hbase_sandbox, key="k", task_state=state)
         return load(run=run, source=str(tmp_path), row_key="id", columns=["d:v|int"], channels=1)
 
-    write(tmp_path / "a.parquet", id=list("abc"), v=[1, 2, 3])  # the larger goes first
+    write(tmp_path / "a.parquet", id=list("abc"), v=[1, 2, 3])
     write(tmp_path / "b.parquet", id=["d"], v=["four"])
     state = MemoryStore()
     with pytest.raises(DataError, match=r"Row 1 of .*b.parquet"):
@@ -183,7 +198,7 @@ def test_cells_that_could_not_be_read_are_refused(java, table_name, load):
 def test_a_folder_of_files(java, table_name, load, tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "PART_BYTES", 1)
     write(tmp_path / "shop=eu/a.parquet", id=[1, 2, 3, 1, 4], v=list("abcde"))
-    write(tmp_path / "shop=eu/b.parquet", id=[2], v=["later"])
+    write(tmp_path / "shop=eu/b.parquet", id=[2], v=["later" * 100])  # the largest part
     write(tmp_path / "shop=a%2Fb/000000_0", id=[1], v=["f"])
     write(tmp_path / "_temporary/c.parquet", id=[9], v=["unfinished"])
     (tmp_path / "_SUCCESS").touch()
@@ -192,7 +207,7 @@ def test_a_folder_of_files(java, table_name, load, tmp_path, monkeypatch):
     assert table_name not in java.tables()
     assert load(**arguments)["source_rows"] == 7
     found = {row: value for row, _, _, value in values(java, table_name)}
-    assert found == {b"a/b#1": b"f", b"eu#1": b"d", b"eu#2": b"later", b"eu#3": b"c", b"eu#4": b"e"}
+    assert found == {b"a/b#1": b"f", b"eu#1": b"d", b"eu#2": b"later" * 100, b"eu#3": b"c", b"eu#4": b"e"}
     assert load(source=f"{tmp_path}/shop=eu/b.parquet", row_key="id", family="d")["rows"] == 1
 
 
@@ -202,8 +217,24 @@ def test_large_repeated_values_come_in_small_blocks(tmp_path):
     write(tmp_path / "empty.parquet", id=pa.array([], pa.int64()), v=pa.array([], pa.binary()))
     spec = LoadSpec.parse(table="t", row_key="id", family="d")
     files = parquet.ParquetFiles(Run("k", {}.get), str(tmp_path), spec)
-    sizes = [cells.nbytes for part in files.survey().parts for cells in files.cells(part, lambda: 1, {})]
+    sizes = [cells.nbytes for part in files.survey().parts for cells in files.cells(part, 1, {})]
     assert max(sizes) < 5_000_000 < 30_000_000 < sum(sizes)
+
+
+def test_far_dates_in_sparks_files(tmp_path):
+    table = pa.table({"id": ["k"], "until": [datetime.fromisoformat("9999-12-31")]})
+    pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    files = parquet.ParquetFiles(Run("k", {}.get), str(tmp_path), LoadSpec.parse(table="t", row_key="id", family="d"))
+    (cells,) = files.cells(files.survey().parts[0], 1, {})
+    assert cells.value.to_pylist() == [b"9999-12-31 00:00:00"]
+
+
+def test_a_delta_table_is_no_folder_of_files(tmp_path):
+    write(tmp_path / "removed.parquet", id=[1], v=[1])
+    write(tmp_path / "_delta_log/00000000000000000010.checkpoint.parquet", remove=["removed.parquet"])
+    files = parquet.ParquetFiles(Run("k", {}.get), str(tmp_path), LoadSpec.parse(table="t", row_key="id", family="d"))
+    with pytest.raises(ConfigError, match="Delta Lake table"):
+        files.survey()
 
 
 def test_wrong_files_are_named_before_anything_is_written(java, table_name, load, tmp_path):

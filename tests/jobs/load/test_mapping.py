@@ -161,3 +161,15 @@ def test_batches_stay_small_when_rows_are_large():
     sizes = [batch.nbytes for batch in batches({"id": n, "v": b"x" * 100_000} for n in range(300))]
     assert sum(sizes) > 30_000_000
     assert max(sizes) <= BATCH_BYTES
+
+
+def test_a_foreign_arrow_stream_is_not_read_whole():
+    numbers = iter(range(1000))
+
+    class Query:
+        def __arrow_c_stream__(self, requested_schema=None):
+            stream = (pa.record_batch({"id": [n]}) for n in numbers)
+            return pa.RecordBatchReader.from_batches(pa.schema({"id": pa.int64()}), stream).__arrow_c_stream__()
+
+    assert next(batches(Query())).to_pylist() == [{"id": 0}]
+    assert next(numbers, None) == 1
