@@ -10,8 +10,12 @@ import psycopg2
 import pytest
 from airflow.sdk.exceptions import AirflowFailException
 
+from airflow_provider_hbase_migrate.dialects.datax.database_settings import MySqlReader
 from airflow_provider_hbase_migrate.errors import StoppedError
+from airflow_provider_hbase_migrate.hooks.connections import find_connection
+from airflow_provider_hbase_migrate.hooks.sources.datax_sql import SqlSource
 from airflow_provider_hbase_migrate.hooks.sources.sql import Query, sql_hook
+from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.spec import Window
 from airflow_provider_hbase_migrate.operators import SqlToHBaseOperator
 from airflow_provider_hbase_migrate.stop import Stop
@@ -89,7 +93,7 @@ def imported(java, table, table_name):
 
 def test_window_and_types(database, imported, java):
     sql = WINDOW.replace("status FROM orders", "status, total, (SELECT data FROM blobs) AS data FROM orders")
-    sql += " AND status <> %(other)s;"
+    sql += " AND status <> %(other)s AND status NOT LIKE '%sent%' AND status NOT LIKE 'x%%';"
     found = imported(sql, parameters={"other": "' OR 1=1 --"}, incremental=True, at="2026-03-03", zone="Asia/Shanghai")
     assert found == {
         (b"2", b"status"): b"first",
@@ -112,6 +116,21 @@ def test_postgresql_keeps_its_own_spelling_and_the_named_zone(database):
     sql += "TIMESTAMP '1970-01-01 09:00' = %(window_start)s AS c"
     found = next(Query(sql, window=Window(start=0), zone="Asia/Tokyo").batches(sql_hook("shop_db"), Stop()))
     assert found.to_pylist() == [{"a": "[12345678901234567.89]", "b": "1 mon", "c": True}]
+
+
+@pytest.mark.parametrize("database", ["pymysql"], indirect=True)
+def test_mysqls_odd_values(database):
+    hook = sql_hook("shop_db")
+    with closing(hook.get_conn()) as connection:
+        connection.cursor().execute("SET sql_mode = ''")
+        connection.cursor().execute("CREATE TABLE odd (at DATETIME, lasts TIME(2), flag BIT(1))")
+        connection.cursor().execute("INSERT INTO odd VALUES ('0000-00-00', '-01:00:00.25', 1)")
+        connection.commit()
+    found = next(Query("SELECT at, lasts FROM odd").batches(hook, Stop()))
+    assert found.to_pylist() == [{"at": None, "lasts": b"-01:00:00.25"}]
+    reader = MySqlReader.parse({"connection": {"querySql": "SELECT flag FROM odd"}}, "job")
+    source = SqlSource(reader, "shop_db", Run("k", find_connection))
+    assert next(source.records(source.parts(1)[0])).to_pylist() == [{"0 boolean": True}]
 
 
 def test_the_result_is_streamed(database):

@@ -85,11 +85,4 @@ def _of_one_type(kind: type, values: Sequence[Any], spell_float: Callable[[float
         return Values("time", each(lambda value: datetime.combine(_MIDNIGHT, value), pa.timestamp("ms")))
     if kind is timedelta and all(timedelta(0) <= value < _DAY for value in values if value):  # MySQL's TIME
         return Values("time", each(_MIDNIGHT.__add__, pa.timestamp("ms")))
-    if kind is timedelta:
-        return Values(TEXT, each(_clock_text, pa.binary()))
     return Values(TEXT, from_values("", values)[1].cast(pa.binary()))
-
-
-def _clock_text(length: timedelta) -> str:
-    minutes, seconds = divmod(int(abs(length).total_seconds()), 60)
-    return f"{'-' * (length.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"

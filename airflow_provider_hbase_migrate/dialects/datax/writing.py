@@ -10,14 +10,13 @@ from airflow_provider_hbase_migrate.cells.arrays import Mask, binary_from, to_ar
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.cells.casts import present
 from airflow_provider_hbase_migrate.cells.columns import ValueType
-from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.dialects.datax.conversions import Converter
 from airflow_provider_hbase_migrate.dialects.datax.fields import split_column
 from airflow_provider_hbase_migrate.dialects.datax.hbase_settings import HBaseWriter, KeyColumn
 from airflow_provider_hbase_migrate.dialects.datax.records import EMPTY, UNREADABLE, Values, from_batch
 from airflow_provider_hbase_migrate.errors import ConfigError, DataError
 from airflow_provider_hbase_migrate.jobs.load.layout import CellSource, KeyPart, Layout
-from airflow_provider_hbase_migrate.jobs.load.mapping import Mapper, Reject
+from airflow_provider_hbase_migrate.jobs.load.mapping import Mapper, Reject, shown
 
 _BYTES = ValueType("binary")
 _NO_BYTES = binary_from([b""])[0]
@@ -118,14 +117,8 @@ class RecordWriter:
             self._clean[rows] = False
             first = int(rows[0])
             place = f"Record {self._records + first + 1:,} of {self._source}"
-            self._dirty(DataError(f"{place}: index {index} is {_shown(values[first])}, and {cause}."), len(rows))
+            self._dirty(DataError(f"{place}: index {index} is {shown(values[first])}, and {cause}."), len(rows))
 
     def _dirty(self, error: DataError, count: int) -> None:
         self._dirty_records += count
         self._reject(error, count)
-
-
-def _shown(scalar: pa.Scalar) -> str:
-    if not scalar.is_valid:
-        return "null"
-    return f"'{escape(scalar.as_py()[:100]) if scalar.type == pa.binary() else scalar.cast(pa.string())}'"

@@ -15,7 +15,7 @@ from airflow_provider_hbase_migrate.dialects.datax.records import from_python, t
 from airflow_provider_hbase_migrate.errors import ConfigError
 from airflow_provider_hbase_migrate.hooks.sources.mongodb import MongoHook, documents
 from airflow_provider_hbase_migrate.jobs.job import Part
-from airflow_provider_hbase_migrate.jobs.load.batches import fetched
+from airflow_provider_hbase_migrate.jobs.load.batches import at_path, fetched
 from airflow_provider_hbase_migrate.jobs.run import Run
 
 
@@ -48,9 +48,7 @@ class MongoSource(Source):
 
 
 def _value(document: Mapping[str, Any], column: MongoColumn) -> Any:
-    value: Any = document
-    for step in column.name.split("."):
-        value = value.get(step) if isinstance(value, Mapping) else None
+    value = at_path(document, column.name)
     if value is not None and column.type.lower() == "json":
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
     if column.is_array and isinstance(value, list):

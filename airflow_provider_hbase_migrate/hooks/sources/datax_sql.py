@@ -16,6 +16,7 @@ from airflow_provider_hbase_migrate.jobs.run import Run
 
 _CONNECT_SECONDS = 30
 _DRIVERS = {"mysql": ("pymysql", "mysql"), "postgresql": ("psycopg2", "postgres")}
+_BIT = 16  # MySQL's type code, and PostgreSQL's for a boolean
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 
@@ -44,8 +45,15 @@ class SqlSource(Source):
         yield from Query(sql).batches(hook, self._stop, _records)
 
 
-def _records(names: Iterable[str], columns: Iterable[Sequence[Any]]) -> pa.RecordBatch:
-    return to_batch(from_python(values, _as_printed) for values in columns)
+def _records(description: Sequence[Any], columns: Iterable[Sequence[Any]]) -> pa.RecordBatch:
+    return to_batch(
+        from_python(list(map(_truth, values)) if column[1] == _BIT else values, _as_printed)
+        for column, values in zip(description, columns, strict=True)
+    )
+
+
+def _truth(bits: bytes | int | None) -> bool | None:
+    return None if bits is None else any(bits) if isinstance(bits, bytes) else bool(bits)
 
 
 def _as_printed(number: float) -> str:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from datetime import datetime
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from operator import itemgetter
@@ -21,15 +22,18 @@ from airflow_provider_hbase_migrate.jobs.spec import Window
 from airflow_provider_hbase_migrate.stop import Stop
 
 Parameters = Mapping[str, Any] | Sequence[Any] | None
-Convert = Callable[[Iterable[str], Iterable[Sequence[Any]]], pa.RecordBatch]
-"""Makes a batch of names and columns of Python values."""
+Convert = Callable[[Sequence[Any], Iterable[Sequence[Any]]], pa.RecordBatch]
+"""Makes a batch of a cursor's description and columns of Python values."""
 
 _BOUND = re.compile(r"window_(start|end)(_ms)?")
 _PLACEHOLDER = re.compile(rf"(?:%\(|(?<!:)[:@$])({_BOUND.pattern})\b")
+_PERCENT = re.compile(r"(%%|%\([^()]+\)[sbt])|%")
+_FORMATTING_DRIVERS = ("psycopg", "psycopg2", "MySQLdb", "pymysql")
 _POSTGRES_DRIVERS = ("psycopg", "psycopg2")
 _MYSQL_DRIVERS = ("MySQLdb", "pymysql", "mysql")
 _CURSOR = "hbase_migrate"
 _POSTGRES_TEXT_TYPES = (114, 3802, 1186)  # json, jsonb and interval, by OID
+_MYSQL_DATE_TYPES = (7, 10, 12)  # TIMESTAMP, DATE and DATETIME
 # A server without time zone tables knows only offsets. Its own zone is kept if that has the same offset now.
 _MYSQL_ZONE = """SET SESSION time_zone = CASE
     WHEN CONVERT_TZ(NOW(), '+00:00', %(name)s) IS NOT NULL THEN %(name)s
@@ -71,7 +75,7 @@ class Query:
                 "WHERE updated >= %(window_start)s AND updated < %(window_end)s."
             )
 
-    def batches(self, hook: Any, stop: Stop, convert: Convert = from_columns) -> Iterator[pa.RecordBatch]:
+    def batches(self, hook: Any, stop: Stop, convert: Convert | None = None) -> Iterator[pa.RecordBatch]:
         connection = hook.get_conn()
         driver = type(connection).__module__.partition(".")[0]
         with closing(connection), stop.interrupting(lambda: _cancel(connection)):
@@ -79,14 +83,20 @@ class Query:
             parameters = self._bind(connection, driver)
             cursor = _streaming_cursor(connection, driver)
             try:
-                cursor.execute(self._sql, *([parameters] if parameters else []))
-                yield from fetched(lambda count: _fetch(cursor, count, convert))
+                cursor.execute(self._statement(parameters, driver), *([parameters] if parameters else []))
+                yield from fetched(lambda count: _fetch(cursor, count, convert or _named))
             except Exception as error:
                 if any(kind.__name__ == "ProgrammingError" for kind in type(error).__mro__):  # each driver has its own
                     raise ConfigError(f"The database refuses the query: {error}") from error
                 raise
             finally:
                 _release(cursor, connection, driver)
+
+    def _statement(self, parameters: Parameters, driver: str) -> str:
+        """Beside named parameters, these drivers would take the % of `LIKE 'a%'` for a placeholder."""
+        if parameters and isinstance(parameters, Mapping) and driver in _FORMATTING_DRIVERS:
+            return _PERCENT.sub(lambda found: found[1] or "%%", self._sql)
+        return self._sql
 
     def _bind(self, connection: Any, driver: str) -> Parameters:
         bounds = {
@@ -116,6 +126,9 @@ def _prepare_session(connection: Any, driver: str, zone: str | None) -> None:
     elif driver == "psycopg2":
         extensions = import_module("psycopg2.extensions")
         extensions.register_type(extensions.new_type(_POSTGRES_TEXT_TYPES, "TEXT", lambda text, _: text), connection)
+    elif driver == "pymysql":  # the other drivers make a zero date null too
+        for code in _MYSQL_DATE_TYPES:
+            connection.decoders[code] = partial(_unless_zero, connection.decoders[code])
     if zone and driver in _POSTGRES_DRIVERS:
         with closing(connection.cursor()) as cursor:
             cursor.execute("SELECT set_config('TimeZone', %s, true)", [zone])
@@ -123,6 +136,10 @@ def _prepare_session(connection: Any, driver: str, zone: str | None) -> None:
         offset = f"{datetime.now(ZoneInfo(zone)):%z}"
         with closing(connection.cursor()) as cursor:
             cursor.execute(_MYSQL_ZONE, {"name": zone, "offset": f"{offset[:3]}:{offset[3:]}"})
+
+
+def _unless_zero(decode: Callable[[str], Any], text: str) -> Any:
+    return None if text.startswith("0000-00-00") else decode(text)
 
 
 def _streaming_cursor(connection: Any, driver: str) -> Any:
@@ -142,9 +159,13 @@ def _fetch(cursor: Any, count: int, convert: Convert) -> pa.RecordBatch | None:
     rows = cursor.fetchmany(count)
     if cursor.description is None:
         raise ConfigError("The statement gives no result. Write a query, such as SELECT.")
-    names = [column[0] for column in cursor.description]
     # zip(*rows) would make an iterator for each row, and keep the garbage collector busy.
-    return convert(names, (list(map(itemgetter(index), rows)) for index in range(len(names)))) if rows else None
+    columns = (list(map(itemgetter(index), rows)) for index in range(len(cursor.description)))
+    return convert(cursor.description, columns) if rows else None
+
+
+def _named(description: Sequence[Any], columns: Iterable[Sequence[Any]]) -> pa.RecordBatch:
+    return from_columns((column[0] for column in description), columns)
 
 
 def _release(cursor: Any, connection: Any, driver: str) -> None:

@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain, islice
 from types import NoneType
@@ -90,7 +90,7 @@ def _dict_batches(stream: Iterator[Any], paths: Collection[str]) -> Iterator[pa.
             raise DataError("A stream that begins with a dict must hold only dicts, none of them empty.")
         columns = {str(name): [row.get(name) for row in rows] for name in dict.fromkeys(chain.from_iterable(rows))}
         for path in paths:
-            found = [_at_path(row, path) for row in rows]
+            found = [at_path(row, path) for row in rows]
             if any(value is not None for value in found):
                 columns[path] = found
         return from_columns(columns, columns.values()).replace_schema_metadata({SPARSE: b""})
@@ -98,7 +98,7 @@ def _dict_batches(stream: Iterator[Any], paths: Collection[str]) -> Iterator[pa.
     return fetched(fetch)
 
 
-def _at_path(row: Any, path: str) -> Any:
+def at_path(row: Any, path: str) -> Any:
     if path in row:
         return row[path]
     for step in path.split("."):
@@ -126,8 +126,17 @@ def _spelt(value: Any) -> bytes:
         return bytes(value)
     if isinstance(value, Mapping | list | tuple | bool):
         value = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_json_text)
+    elif isinstance(value, timedelta):
+        value = _clock_text(value)
     # A lone surrogate stays invalid UTF-8, so that the check of strings names its row.
     return str(value).encode(errors="surrogatepass")
+
+
+def _clock_text(length: timedelta) -> str:
+    """As MySQL prints its TIME. Python would make -01:00:00 into "-1 day, 23:00:00"."""
+    minutes, rest = divmod(abs(length), timedelta(minutes=1))
+    fraction = f".{rest.microseconds:06}".rstrip("0").rstrip(".")
+    return f"{'-' * (length.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{rest.seconds:02}{fraction}"
 
 
 def _json_text(value: Any) -> Any:

@@ -184,7 +184,7 @@ class _Conversion:
             self._reject(
                 misfits,
                 lambda row: (
-                    f"field '{values.field.name}' is {_shown(values.array[row])}, "
+                    f"field '{values.field.name}' is {shown(values.array[row])}, "
                     f"which does not fit {kind} ({expectation(kind)})."
                 ),
             )
@@ -193,7 +193,7 @@ class _Conversion:
     def _reject(self, bad: Mask, cause: Callable[[int], str]) -> None:
         if (rows := np.flatnonzero(bad & self._good)).size:
             first = int(rows[0])
-            key = "" if self._keys is None else f" (key {_shown(self._keys[first])})"
+            key = "" if self._keys is None else f" (key {shown(self._keys[first])})"
             place = f"Row {self._mapper.first_row + self._mapper.rows + first + 1:,} of {self._mapper.source}{key}"
             self._mapper.reject(DataError(f"{place}: {cause(first)}"), len(rows))
             self._good[rows] = False
@@ -214,6 +214,8 @@ def _arrange(keys: pa.Array, versions: Indices, rows: Indices, written: Mask) ->
     return rows[rank[last]], column[last], False
 
 
-def _shown(scalar: pa.Scalar) -> str:
-    value = scalar.as_py()
+def shown(scalar: pa.Scalar) -> str:
+    """For a message."""
+    if (value := scalar.as_py()) is None:
+        return "null"
     return f"'{escape(value[:100]) if isinstance(value, bytes) else str(value)[:100]}'"
