@@ -6,7 +6,6 @@ Its key:   int16 row length | row | int8 family length | family | qualifier | in
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +25,7 @@ from airflow_provider_hbase_migrate.cells.arrays import (
     to_arrow,
     to_numpy,
 )
+from airflow_provider_hbase_migrate.cells.cached import cached
 from airflow_provider_hbase_migrate.cells.offsets import SMALLEST_CELL, find_offsets
 from airflow_provider_hbase_migrate.cells.ranges import MAX_ROW_LENGTH
 from airflow_provider_hbase_migrate.errors import DataError
@@ -155,7 +155,7 @@ class Cells:
     def nbytes(self) -> int:
         return int(self.offsets[-1] - self.offsets[0])
 
-    @cached_property
+    @cached
     def layout(self) -> Layout:
         starts, ends = self.offsets[:-1], self.offsets[1:]
         head = self._head
@@ -168,51 +168,51 @@ class Cells:
             raise _damaged()
         return Layout(row, column, timestamp, value, tags)
 
-    @cached_property
+    @cached
     def has_tags(self) -> bool:
         head = self._head
         return int(head["key"].sum()) + int(head["value"].sum()) + 12 * len(self) != self.nbytes
 
-    @cached_property
+    @cached
     def row(self) -> pa.Array:
         return self.between(self.layout.row, self.layout.column)
 
-    @cached_property
+    @cached
     def family(self) -> pa.Array:
         return self.between(self.layout.column + 1, self._qualifier_starts)
 
-    @cached_property
+    @cached
     def qualifier(self) -> pa.Array:
         return self.between(self._qualifier_starts, self.layout.timestamp)
 
-    @cached_property
+    @cached
     def column(self) -> pa.Array:
         """Family and qualifier as one value, comparable with `column_key`."""
         return self.between(self.layout.column, self.layout.timestamp)
 
-    @cached_property
+    @cached
     def key(self) -> pa.Array:
         """All but the value, as HBase encodes it. Fit for equality, not for order."""
         return self.between(self.layout.row - 2, self.layout.value)
 
-    @cached_property
+    @cached
     def value(self) -> pa.Array:
         return self.between(self.layout.value, self.layout.tags)
 
-    @cached_property
+    @cached
     def tags(self) -> pa.Array:
         """Empty where a cell has none."""
         return self.between(np.minimum(self.layout.tags + 2, self.offsets[1:]), self.offsets[1:])
 
-    @cached_property
+    @cached
     def timestamp(self) -> npt.NDArray[np.int64]:
         return self._gather(self.layout.timestamp, np.dtype(">i8")).astype(np.int64)
 
-    @cached_property
+    @cached
     def type(self) -> npt.NDArray[np.uint8]:
         return self.data.take(self.layout.value - 1)
 
-    @cached_property
+    @cached
     def row_starts(self) -> Indices:
         """The index of each row's first cell in this block."""
         if not self:
@@ -243,13 +243,13 @@ class Cells:
         every_other = to_arrow(np.arange(0, 2 * len(starts), 2, dtype=np.int32))
         return pc.take(binary_array(self.data, bounds), every_other, boundscheck=False)
 
-    @cached_property
+    @cached
     def _head(self) -> npt.NDArray[np.void]:
         if np.diff(self.offsets).min(initial=SMALLEST_CELL) < SMALLEST_CELL:
             raise _damaged()
         return self._gather(self.offsets[:-1], _HEAD)
 
-    @cached_property
+    @cached
     def _qualifier_starts(self) -> Indices:
         starts = self.layout.column + self.data.take(self.layout.column) + 1
         if (starts > self.layout.timestamp).any():

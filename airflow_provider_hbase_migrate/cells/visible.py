@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 
 from airflow_provider_hbase_migrate.cells.arrays import Indices, Mask, at_every_byte, binary_from, to_arrow, to_numpy
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
+from airflow_provider_hbase_migrate.cells.cached import cached
 
 _NEVER = -(2**63)
 _ALL_VERSIONS = 2**31 - 1
@@ -151,20 +151,20 @@ class _Block:
     def __init__(self, cells: Cells, family_names: pa.Array) -> None:
         self.cells, self._family_names = cells, family_names
 
-    @cached_property
+    @cached
     def may_repeat_columns(self) -> bool:
         endings = at_every_byte(self.cells.data, "V4")[self.cells.layout.timestamp - 4].view(np.uint32)
         return bool((endings[1:] == endings[:-1]).any())
 
-    @cached_property
+    @cached
     def opens_column(self) -> Mask:
         return self._changes(self.cells.layout.timestamp)
 
-    @cached_property
+    @cached
     def column_numbers(self) -> Indices:
         return np.cumsum(self.opens_column) - 1
 
-    @cached_property
+    @cached
     def family_numbers(self) -> Indices:
         """One number for each family of each row."""
         column = self.cells.layout.column
@@ -174,7 +174,7 @@ class _Block:
         """A setting of each cell's family. The last of `by_family` is for families that are not named."""
         return by_family[self._family_positions]
 
-    @cached_property
+    @cached
     def _family_positions(self) -> Indices:
         found = pc.index_in(self.cells.family, self._family_names)
         return to_numpy(pc.coalesce(found, to_arrow(np.array([-1], np.int32))[0]))

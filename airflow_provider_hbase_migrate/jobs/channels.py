@@ -7,6 +7,7 @@ from typing import Any
 
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.cells.digest import Tally
+from airflow_provider_hbase_migrate.cells.memory import reuse_buffers
 from airflow_provider_hbase_migrate.cells.ranges import KeyRange
 from airflow_provider_hbase_migrate.jobs.checkpoints import Checkpoints
 from airflow_provider_hbase_migrate.jobs.job import Job, Part, Piece, Sink
@@ -31,6 +32,7 @@ class Channels:
 
     def run(self) -> None:
         began = time.monotonic()
+        reuse_buffers()
         parts, show = self._job.plan.parts, self._job.run.progress
         numbers = sorted(filter(self._unfinished, self._finished), key=lambda number: -parts[number].size)
         with ThreadPoolExecutor(self._job.spec.channels, "channel") as pool:

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
 
 from airflow_provider_hbase_migrate.cells.arrays import Indices, Mask, to_numpy
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
+from airflow_provider_hbase_migrate.cells.cached import cached
 from airflow_provider_hbase_migrate.jobs.writing.readback import family_wide
 
 
@@ -77,11 +77,11 @@ class Costs:
         index = int(np.searchsorted(starts, start, "right")) - 1 + max(int(count), 1)
         return int(starts[index]) if index < len(starts) else len(self.cells)
 
-    @cached_property
+    @cached
     def _is_marker(self) -> Mask:
         return self.cells.type != CellType.Put
 
-    @cached_property
+    @cached
     def _operation_starts(self) -> Indices:
         if not self._is_marker.any():
             return self.cells.row_starts
@@ -89,7 +89,7 @@ class Costs:
         begins[self.cells.row_starts] = True
         return np.flatnonzero(begins)
 
-    @cached_property
+    @cached
     def _units_before(self) -> Indices:
         rows, sizes = self.cells.row_starts, np.diff(self.cells.offsets)
         put_sizes = np.where(self._is_marker, 0, sizes)
