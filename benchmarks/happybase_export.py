@@ -33,7 +33,7 @@ def table() -> happybase.Table:
 
 def export(region: dict) -> None:
     rows = table().scan(region["start_key"], region["end_key"], batch_size=2000)
-    with pq.ParquetWriter(f"{FOLDER}/{region['start_key'].hex()}.parquet", SCHEMA, compression="zstd") as writer:
+    with pq.ParquetWriter(f"{FOLDER}/r{region['start_key'].hex()}.parquet", SCHEMA, compression="zstd") as writer:
         while batch := list(islice(rows, 20_000)):
             columns = [[key.decode() for key, _ in batch]]
             for name, (_, decode) in FIELDS.items():

@@ -65,7 +65,7 @@ _WRITES = {
 
 ROWS = [
     *(Row("narrow", job, ("Export",), 3, "floor", _BOTH) for job in _READS),
-    Row("narrow", "KV export, hex", ("Export",), 2, "floor", _BOTH),
+    Row("narrow", "KV export, hex", ("Export",), 2, "floor"),
     Row("narrow", "Wide export", ("happybase script",), 8, "floor", _BOTH),
     Row("narrow", "Restore by bulk load", ("Import", "Import to HFiles"), 4, via=_BOTH),
     Row("narrow", "Copy by bulk load", ("CopyTable",), 4, via=_BOTH),
