@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import psutil
+
 # A child's peak memory starts at its parent's, so a small process stands between us and the one measured.
 _LAUNCHER = """
 import resource, subprocess, sys, time
@@ -28,11 +30,14 @@ class Measurement:
     job_seconds: float = 0
     """Without start-up, where the program reports it."""
     output_mb: float = 0
+    server_cpu_seconds: float = 0
+    """Of everything else on the machine."""
     text: str = field(default="", repr=False)
 
     def __add__(self, later: "Measurement") -> "Measurement":
         """Two programs, one after the other."""
-        totals = {"seconds": self.seconds + later.seconds, "cpu_seconds": self.cpu_seconds + later.cpu_seconds}
+        names = ("seconds", "cpu_seconds", "server_cpu_seconds")
+        totals = {name: getattr(self, name) + getattr(later, name) for name in names}
         return replace(later, peak_mib=max(self.peak_mib, later.peak_mib), **totals)
 
     def with_output(self, folder: Path) -> "Measurement":
@@ -40,6 +45,7 @@ class Measurement:
 
 
 def measure(command: Sequence[str], environment: Mapping[str, str], with_stderr: bool = False) -> Measurement:
+    before = _machine_cpu_seconds()
     with tempfile.NamedTemporaryFile("r") as usage:
         process = subprocess.run(
             [sys.executable, "-S", "-c", _LAUNCHER, usage.name, *command],
@@ -52,11 +58,17 @@ def measure(command: Sequence[str], environment: Mapping[str, str], with_stderr:
             raise RuntimeError(f"{command[-12:]} failed:\n{process.stdout[-2000:]}\n{process.stderr[-4000:]}")
         seconds, cpu_seconds, peak = map(float, usage.read().split())
     peak_mib = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    return Measurement(seconds, cpu_seconds, peak_mib, text=process.stdout + process.stderr * with_stderr)
+    servers, text = _machine_cpu_seconds() - before - cpu_seconds, process.stdout + process.stderr * with_stderr
+    return Measurement(seconds, cpu_seconds, peak_mib, server_cpu_seconds=max(servers, 0), text=text)
+
+
+def _machine_cpu_seconds() -> float:
+    times = psutil.cpu_times()
+    return times.user + times.system
 
 
 def median(runs: Sequence[Measurement]) -> Measurement:
-    figures = ("seconds", "cpu_seconds", "peak_mib", "job_seconds", "output_mb")
+    figures = ("seconds", "cpu_seconds", "peak_mib", "job_seconds", "output_mb", "server_cpu_seconds")
     return Measurement(*(round(statistics.median(getattr(run, name) for run in runs), 2) for name in figures))
 
 

@@ -9,7 +9,10 @@ from benchmarks.suite import EMPTY_TASK, Row
 Results = dict[str, dict[str, Measurement]]
 """Medians by workload and contender."""
 
-_HEADINGS = "Workload|Job|Peer|Peer, s|CLI, s|Ratio|Target|Floor, s|Job alone, s|Operator, s|CPU, s|Peak MiB|Output MB"
+_HEADINGS = (
+    "Workload|Job|Peer|Peer, s|CLI, s|Ratio|Target|Floor, s|Job alone, s|Operator, s|"
+    "CPU, s|Server CPU, s|Peak MiB|Output MB"
+)
 
 
 def _fastest_peer(row: Row, results: Results) -> tuple[str, Measurement | None]:
@@ -30,7 +33,7 @@ def _cells(row: Row, results: Results) -> Iterator[str]:
     yield f"{measured[row.floor].seconds:.1f}" if row.floor else ""
     yield f"{ours.job_seconds:.1f}"
     yield f"+{task.seconds - measured[EMPTY_TASK].seconds:.1f}" if task else ""
-    yield f"{ours.cpu_seconds:.1f}"
+    yield from (f"{ours.cpu_seconds:.1f}", f"{ours.server_cpu_seconds:.1f}")
     for figure in ("peak_mib", "output_mb"):
         own, other = getattr(ours, figure), getattr(peer, figure, 0)
         yield f"{own:.0f}" + f" ({other:.0f})" * bool(other) if own else ""

@@ -8,14 +8,14 @@ from typing import Any
 import click
 
 from airflow_provider_hbase_migrate.cli.connections import find_connection
-from airflow_provider_hbase_migrate.cli.outcome import table_lines
+from airflow_provider_hbase_migrate.cli.outcome import json_option, table_lines
 
 
 @click.command()
 @click.argument("table")
 @click.option("--hbase-conn-id", default="hbase_default", show_default=True, help="Connection of the HBase cluster.")
 @click.option("--rows", default=2000, type=click.IntRange(1, 100_000), show_default=True, help="Most rows to sample.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def inspect(table: str, hbase_conn_id: str, rows: int, as_json: bool) -> None:
     """Sample TABLE and show its size, families and columns, with their likely types."""
     from airflow_provider_hbase_migrate.hbase.schema import table_name

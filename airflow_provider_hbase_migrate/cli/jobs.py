@@ -12,7 +12,7 @@ import click
 from airflow_provider_hbase_migrate.cli.attempts import run_key, state_directory
 from airflow_provider_hbase_migrate.cli.connections import find_connection
 from airflow_provider_hbase_migrate.cli.options import option_for
-from airflow_provider_hbase_migrate.cli.outcome import Failure, show_report
+from airflow_provider_hbase_migrate.cli.outcome import Failure, json_option, show_report
 from airflow_provider_hbase_migrate.cli.progress import showing_progress
 from airflow_provider_hbase_migrate.dialects.arguments import argument_fields, build_spec
 from airflow_provider_hbase_migrate.dialects.times import from_milliseconds, parse_time, parse_zone
@@ -30,10 +30,9 @@ def job_command(name: str, spec: type[Spec], summary: str) -> click.Command:
         *(option_for(name, fields) for name in names),
         click.Option(["--as-of"], metavar="TIME", help="The time that macros and periods count from.  [default: now]"),
         click.Option(["--run-id"], help="A name for this run, with which another machine can continue it."),
-        click.Option(["--json", "as_json"], is_flag=True, help="Print the report, or the error, as JSON."),
         click.Option(["--quiet"], is_flag=True, help="Show no progress."),
     ]
-    return click.Command(name, params=options, help=summary, callback=partial(_run, name, spec))
+    return json_option(click.Command(name, params=options, help=summary, callback=partial(_run, name, spec)))
 
 
 def _generality(spec: type[Spec], name: str) -> int:
@@ -52,8 +51,6 @@ def _run(
             job = build_spec(spec, arguments, _planned(as_of, arguments.get("timezone")))
             report = _execute(name, job, run_id, quiet, stop)
         except MigrateError as error:
-            if as_json:
-                show_report({"error": str(error), "kind": type(error).__name__}, as_json)
             stopped = signals and isinstance(error, StoppedError)
             raise Failure(error, 128 + signals[0] if stopped else None) from error
     show_report(report, as_json)

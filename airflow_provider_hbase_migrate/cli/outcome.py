@@ -14,11 +14,24 @@ class Failure(click.ClickException):
 
     def __init__(self, error: MigrateError, exit_code: int | None = None) -> None:
         super().__init__(str(error))
+        if click.get_current_context().meta.get("as_json"):
+            show_report({"error": str(error), "kind": type(error).__name__}, as_json=True)
         lasting = 2 if isinstance(error, ConfigError) else 3
         self.exit_code = exit_code or (lasting if isinstance(error, TerminalError) else 1)  # type: ignore[misc]
 
 
+def _note_json(context: click.Context, _option: click.Parameter, given: bool) -> bool:
+    context.meta["as_json"] = given
+    return given
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, callback=_note_json, help="Print the report, or the error, as JSON."
+)
+
+
 def show_report(report: Mapping[str, Any], as_json: bool) -> None:
+    click.get_current_context().meta["as_json"] = False  # a later error must not add a second document
     click.echo(json.dumps(report) if as_json else "\n".join(_lines(report)))
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from airflow_provider_hbase_migrate.cli.connections import find_connection
-from airflow_provider_hbase_migrate.cli.outcome import show_report, table_lines
+from airflow_provider_hbase_migrate.cli.outcome import json_option, show_report, table_lines
 from airflow_provider_hbase_migrate.errors import DataError, NotFoundError
 from airflow_provider_hbase_migrate.stop import Stop
 
@@ -18,7 +18,6 @@ _COLUMNS = ("plan_id", "record_id", "kind", "as_of", "rows", "bytes", "stored_by
 
 _location = click.option("--location", required=True, help="URI of the folder that holds the plans.")
 _connection = click.option("--storage-conn-id", help="Connection for the object storage.")
-_as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.group()
@@ -30,7 +29,7 @@ def records() -> None:
 @_location
 @click.option("--plan-id", help="Only this plan.  [default: all]")
 @_connection
-@_as_json
+@json_option
 def list_records(location: str, plan_id: str | None, storage_conn_id: str | None, as_json: bool) -> None:
     """List the finished records, oldest first, with the gaps in their chains."""
     rows = [row for catalog in _catalogs(location, plan_id, storage_conn_id) for row in _rows(catalog)]
@@ -48,7 +47,7 @@ def list_records(location: str, plan_id: str | None, storage_conn_id: str | None
 @click.option("--record-id", help="The record to check, with those that it builds on.  [default: the latest]")
 @click.option("--deep", is_flag=True, help="Also decode every cell, and compare the digests of what was read.")
 @_connection
-@_as_json
+@json_option
 def check(
     location: str, plan_id: str, record_id: str | None, deep: bool, storage_conn_id: str | None, as_json: bool
 ) -> None:

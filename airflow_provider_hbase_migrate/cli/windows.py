@@ -11,6 +11,7 @@ import click
 
 from airflow_provider_hbase_migrate.cells.ranges import END_OF_TIME, TimeRange, time_text
 from airflow_provider_hbase_migrate.cli.connections import find_connection
+from airflow_provider_hbase_migrate.cli.outcome import json_option
 from airflow_provider_hbase_migrate.errors import NotFoundError
 from airflow_provider_hbase_migrate.stop import Stop
 
@@ -24,7 +25,7 @@ _AT_ONCE = 16
 @click.command()
 @click.argument("destination")
 @click.option("--storage-conn-id", help="Connection for the destination.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def windows(destination: str, storage_conn_id: str | None, as_json: bool) -> None:
     """List the windows that the export at DESTINATION lacks, and the commands that fill them."""
     from airflow_provider_hbase_migrate.storage.published import open_published

@@ -56,6 +56,19 @@ def test_values_that_look_like_cells_are_not_taken_for_cells(seed):
     assert parse(b"".join(map(encode, cells)), len(cells)).tuples() == cells
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_few_cells_that_mislead_the_guess_are_still_found(seed):
+    rng = random.Random(seed)
+    cells, tags = random_cells(rng, 3000), [b""] * 3000
+    for index in [*rng.sample(range(3000), 20), *[0, 2999][: seed % 3]]:
+        if rng.random() < 0.5:
+            cells[index] = (*cells[index][:5], b"".join(map(encode, random_cells(rng, 2))))
+        else:
+            tags[index] = b"\x00\x09\x08" + rng.randbytes(8)
+    parsed = parse(b"".join(map(encode, cells, tags)), len(cells))
+    assert (parsed.tuples(), parsed.tags.to_pylist()) == (cells, tags)
+
+
 def test_tags_are_kept_and_stay_out_of_the_digest():
     rng = random.Random(1)
     cells = random_cells(rng, 2000)

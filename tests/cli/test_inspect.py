@@ -81,3 +81,8 @@ def test_every_sampled_value_fits_the_suggested_type(seed):
         alphabet, width = rng.choice([b"019", b"-.019", b"\0\0\0\2\xff", b"a\xc3\xa9"]), rng.randrange(22)
         values = [bytes(rng.choices(alphabet, k=rng.choice([width, width, width + 1]))) for _ in range(2)]
         assert decode(binary_from(values), ValueType.parse(likely_type(values))).null_count == 0
+
+
+def test_an_error_is_json_on_request(hbase_sandbox):
+    result = CliRunner().invoke(main, ["inspect", "no_such_table", "--json"])
+    assert (result.exit_code, json.loads(result.stdout)["kind"]) == (3, "NotFoundError")

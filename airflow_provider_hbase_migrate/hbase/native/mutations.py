@@ -92,7 +92,11 @@ def _fields(count: int, *fields: tuple[int, Indices | int]) -> pa.Array:
 
 
 def _check(response: pb.MultiResponse, expected: list[int]) -> None:
+    response.DiscardUnknownFields()
     for region in response.regions:
+        # What is left of a success is its tag and a zero length, so most replies need no look at each row.
+        if region.ByteSize() == 2 * len(region.outcomes):
+            continue
         failures = [outcome.failure for outcome in region.outcomes if outcome.HasField("failure")]
         for failure in [region.failure] if region.HasField("failure") else failures:
             raise remote_error(failure.name, failure.value)

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from airflow_provider_hbase_migrate.cells.arrays import Indices, binary_from, binary_parts, to_arrow, to_numpy
-from airflow_provider_hbase_migrate.cells.block import Cells, CellType
+from airflow_provider_hbase_migrate.cells.block import Cells
+from airflow_provider_hbase_migrate.cells.ops import ops_of, types_of
 from airflow_provider_hbase_migrate.cells.ranges import KeyRange
 from airflow_provider_hbase_migrate.errors import DataError
 from airflow_provider_hbase_migrate.storage.documents import DataFile
@@ -29,9 +30,6 @@ _SCHEMA = pa.schema(
         pa.field("tags", pa.binary()),
     ]
 )
-_OPS = binary_from([kind.name.encode() for kind in CellType]).view(pa.string())
-_OP_OF_TYPE = np.full(256, -1, np.int32)
-_OP_OF_TYPE[list(CellType)] = range(len(CellType))
 _LEAST_GROUP_BYTES = 3 << 19
 _OPTIONS: dict[str, Any] = {
     # Compressing the values is the largest cost of a backup. Snappy takes less than zstd, and every engine reads it.
@@ -102,12 +100,10 @@ def _encode(cells: Cells) -> pa.RecordBatch:
     starts, layout = cells.row_starts, cells.layout
     row_of_cell = np.repeat(np.arange(len(starts), dtype=np.int32), np.diff(starts, append=len(cells)))
     rows = cells.between(layout.row[starts], layout.column[starts])
-    ops = _OP_OF_TYPE.take(cells.type)
-    if ops.min() < 0:
-        raise DataError(f"HBase sent a cell of the unknown type {cells.type[ops.argmin()]}.")
     families, qualifiers = _names(cells)
     tags = cells.tags if cells.has_tags else pa.nulls(len(cells), pa.binary())
-    arrays = [_dictionary(row_of_cell, rows), to_arrow(cells.timestamp), _dictionary(ops, _OPS), families, qualifiers]
+    keys = pa.DictionaryArray.from_arrays(to_arrow(row_of_cell), rows, safe=False)
+    arrays = [keys, to_arrow(cells.timestamp), ops_of(cells.type), families, qualifiers]
     return pa.RecordBatch.from_arrays([*arrays, cells.value, tags], schema=_SCHEMA)
 
 
@@ -126,13 +122,8 @@ def _names(cells: Cells) -> tuple[pa.Array, pa.Array]:
     return of_each_cell(starts, middles), of_each_cell(middles, ends)
 
 
-def _dictionary(indices: np.ndarray[Any, Any], values: pa.Array) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(to_arrow(indices), values, safe=False)
-
-
 def _decode(batch: pa.RecordBatch) -> Cells:
-    op, tags = batch["op"], batch["tags"]
-    types = np.array([CellType[name] for name in op.dictionary.to_pylist()], np.uint8).take(to_numpy(op.indices))
+    types, tags = types_of(batch["op"]), batch["tags"]
     tags = None if tags.null_count == len(tags) else pc.coalesce(tags, binary_from([b""])[0])
     return Cells.from_columns(
         batch["rowkey"], batch["family"], batch["qualifier"], to_numpy(batch["version"]), types, batch["value"], tags

@@ -8,17 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_provider_hbase_migrate.cells.arrays import Indices, Mask, binary_array, binary_from, to_arrow
+from airflow_provider_hbase_migrate.cells.arrays import Indices, Mask, binary_array, to_arrow
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.casts import nulled, present
 from airflow_provider_hbase_migrate.cells.columns import Column, ValueType
+from airflow_provider_hbase_migrate.cells.ops import ops_of
 from airflow_provider_hbase_migrate.cells.pivot import MISSING, Pivot, row_numbers, rows_of, spread
 from airflow_provider_hbase_migrate.cells.spellings import to_escaped
 from airflow_provider_hbase_migrate.cells.types import MisfitError, arrow_type, decode
 
-_OPS = binary_from([kind.name.encode() for kind in CellType]).view(pa.string())
-_OP_NUMBERS = np.full(256, len(CellType), np.int8)
-_OP_NUMBERS[list(CellType)] = range(len(CellType))
 _SLOTS_PER_BATCH = 1 << 19
 
 
@@ -89,7 +87,7 @@ class KeyValueRecords(Records):
         whole_family = (kinds == CellType.DeleteFamily) | (kinds == CellType.DeleteFamilyVersion)
         qualifiers = typed("qualifier", cells.qualifier, self._qualifier_type, ~whole_family)
         values = typed("value", cells.value, self._value_type, kinds == CellType.Put)
-        ops, families = _OPS.take(to_arrow(_OP_NUMBERS[kinds])), to_escaped(cells.family).values
+        ops, families = ops_of(kinds).dictionary_decode(), to_escaped(cells.family).values
         yield self._batch([keys, to_arrow(cells.timestamp), ops, families, qualifiers, values], keep)
 
 

@@ -1,19 +1,17 @@
 """Our own exports, read back by the types in their schema's metadata."""
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_provider_hbase_migrate.cells.arrays import binary_from, to_numpy
-from airflow_provider_hbase_migrate.cells.block import Cells, CellType
+from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.cells.columns import Column, ValueType
 from airflow_provider_hbase_migrate.cells.merge import in_order
+from airflow_provider_hbase_migrate.cells.ops import types_of
 from airflow_provider_hbase_migrate.cells.types import encode
 from airflow_provider_hbase_migrate.errors import DataError
 from airflow_provider_hbase_migrate.jobs.load.layout import CellSource, KeyPart, Layout
 
-_OPS = binary_from([kind.name.encode() for kind in CellType]).view(pa.string())
-_OP_CODES = np.array(list(CellType), np.uint8)
 _EMPTY = binary_from([b""])[0]
 
 
@@ -45,16 +43,15 @@ def kv_families(families: pa.ChunkedArray) -> list[bytes]:
 
 
 def kv_cells(batch: pa.RecordBatch) -> Cells:
-    ops = pc.index_in(batch["op"], _OPS)
-    if ops.null_count or batch["version"].null_count:
-        raise DataError("A KV export has a record without a version, or with an op that HBase does not know.")
+    if batch["version"].null_count:
+        raise DataError("A KV export has a record without a version.")
     row, qualifier, value = (
         pc.coalesce(encode(batch[name], _type_of(batch.schema.field(name))), _EMPTY)
         for name in ("rowkey", "qualifier", "value")
     )
     family = encode(batch["family"], ValueType("escaped"))
     return in_order(
-        Cells.from_columns(row, family, qualifier, to_numpy(batch["version"]), _OP_CODES[to_numpy(ops)], value)
+        Cells.from_columns(row, family, qualifier, to_numpy(batch["version"]), types_of(batch["op"]), value)
     )
 
 
