@@ -86,7 +86,7 @@ ROWS = [
     Row("half_million", "Wide export, 20 ms away", via=("operator",)),
     *(
         Row(workload, job)
-        for workload in ("one_region", "many_regions", "skewed", "thousand_columns")
+        for workload in ("single_region", "many_regions", "skewed", "thousand_columns")
         for job in ("Wide export", "Backup", "Copy by bulk load")
     ),
     *(Row("huge_row", job) for job in ("KV export, binary", "Backup", *_WRITES)),

@@ -98,7 +98,8 @@ class Workload:
     def schema(self, table: str) -> Table:
         # Kept markers make what the table holds independent of when HBase flushes and compacts.
         attributes = {"VERSIONS": "3", "KEEP_DELETED_CELLS": "TRUE"} if self.churn else {"VERSIONS": "1"}
-        return Table(name=table, families=(Family(name=b"d", attributes=attributes),))
+        families = (Family(name=b"d", attributes=attributes),)
+        return Table(name=table, families=families, attributes={"SPLIT_ENABLED": "false"})
 
     def fill(self, cluster: Cluster) -> None:
         def write(first: int) -> None:
@@ -157,7 +158,7 @@ def workloads(scale: float = 1.0) -> dict[str, Workload]:
         Workload("tiny", 1000, _ORDER),
         Workload("tenth", rows(200_000), _ORDER),
         Workload("half_million", rows(500_000), _ORDER),
-        Workload("one_region", rows(500_000), _ORDER, regions=1),
+        Workload("single_region", rows(500_000), _ORDER, regions=1),
         Workload("many_regions", rows(500_000), _ORDER, regions=500),
         Workload("skewed", rows(500_000), _ORDER, skewed=True),
         Workload("thousand_columns", rows(5000), _numbered(1000), rows_per_batch=50),

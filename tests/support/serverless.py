@@ -47,7 +47,7 @@ class Refusal(Exception):
 
 
 @functools.cache
-def _idl():
+def apache_idl():
     with zipfile.ZipFile(next(RELEASES["2.6"].jar_folder().glob("hbase-thrift-*.jar"))) as jar:
         text = jar.read("org/apache/hadoop/hbase/thrift2/hbase.thrift").decode()
     return thriftpy2.load_fp(io.StringIO(text), "apache_thrift2_thrift")
@@ -58,7 +58,7 @@ def _decode(data, kind):
     method, message_type, _ = protocol.read_message_begin()
     if message_type == TMessageType.EXCEPTION:
         return method, None
-    return method, protocol.read_struct(getattr(_idl().THBaseService, f"{method}_{kind}")())
+    return method, protocol.read_struct(getattr(apache_idl().THBaseService, f"{method}_{kind}")())
 
 
 def _encode(method, message_type, struct):
@@ -151,7 +151,7 @@ class Serverless:
                 return self._read(method, arguments)
             return self._forward(request)
         except Refusal as refusal:
-            result = getattr(_idl().THBaseService, f"{method}_result")(io=_idl().TIOError(str(refusal)))
+            result = getattr(apache_idl().THBaseService, f"{method}_result")(io=apache_idl().TIOError(str(refusal)))
             return _encode(method, TMessageType.REPLY, result)
 
     def _admit(self, method, arguments, size):

@@ -56,10 +56,10 @@ class Client:
             while True:
                 self._idle.pop().wire.close()
 
-    def call(self, doing: str, method: str, *arguments: Any) -> Any:
+    def call(self, doing: str, method: str, *arguments: Any, in_bulk: bool = False) -> Any:
         """`doing` completes "could not ..." in an error."""
         with self.link() as link:
-            return self.call_on(link, doing, method, *arguments)
+            return self.call_on(link, doing, method, *arguments, in_bulk=in_bulk)
 
     def cluster_id(self) -> str:
         with self.link() as link:

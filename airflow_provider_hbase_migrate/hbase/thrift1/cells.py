@@ -14,61 +14,32 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from airflow_provider_hbase_migrate.cells.arrays import Bytes, Indices, at_every_byte, to_arrow, to_numpy
+from airflow_provider_hbase_migrate.cells.arrays import to_arrow, to_numpy
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
-from airflow_provider_hbase_migrate.errors import DataError
+from airflow_provider_hbase_migrate.hbase.gateway.strings import I64, LIST, STRUCT, Strings, damaged
 from airflow_provider_hbase_migrate.hbase.thrift1.idl import idl
-
-_STRING, _ROW, _NAME, _VALUE = 0x0B, 0x0F, 0x0C, 0x0A
-_STRING_HEAD = 7
-_TRAILERS = np.zeros(256, np.int64)
-_TRAILERS[[_ROW, _NAME, _VALUE]] = 8, 3, 13
 
 
 def from_page(page: bytes) -> tuple[int, Cells]:
-    """The number of results, and their cells. `page` is a list of `TRowResult` with sorted columns, and a stop byte."""
-    if len(page) < 6:
-        raise _damaged()
-    results, data = int.from_bytes(page[1:5]), np.frombuffer(page, np.uint8)[5:]
-    starts, ends = _strings(data)
-    rows, names, values = (np.flatnonzero(data[ends] == kind) for kind in (_ROW, _NAME, _VALUE))
+    """The number of results, and their cells. `page` is a list of `TRowResult` with sorted columns."""
+    strings = Strings(page)
+    starts, ends, results = strings.starts, strings.ends, strings.results
+    rows, names, values = (np.flatnonzero(strings.followers == kind) for kind in (LIST, STRUCT, I64))
     fits = len(rows) == results and len(starts) == results + 2 * len(names) and np.array_equal(names + 1, values)
     widths = np.diff(rows, append=len(starts)) // 2
-    if not fits or (ends[-1:] + _TRAILERS[_VALUE] > len(data)).any() or widths.sum() != len(names):
-        raise _damaged()
-    between = Cells(data, starts).between
-    colons = starts[names] + to_numpy(pc.find_substring(between(starts[names], ends[names]), b":"))
-    if (colons < starts[names]).any() or not np.array_equal(widths, _numbers(data, ends[rows] + 4, ">i4")):
-        raise _damaged()
+    if not fits or widths.sum() != len(names):
+        raise damaged()
+    colons = starts[names] + to_numpy(pc.find_substring(strings.take(names), b":"))
+    if (colons < starts[names]).any() or not np.array_equal(widths, strings.numbers(ends[rows] + 4, ">i4")):
+        raise damaged()
     return results, Cells.from_columns(
-        between(starts[rows], ends[rows]).take(to_arrow(np.repeat(np.arange(results), widths))),
-        between(starts[names], colons),
-        between(colons + 1, ends[names]),
-        _numbers(data, ends[values] + 3, ">i8"),
+        strings.take(rows).take(to_arrow(np.repeat(np.arange(results), widths))),
+        strings.between(starts[names], colons),
+        strings.between(colons + 1, ends[names]),
+        strings.numbers(ends[values] + 3, ">i8"),
         CellType.Put,
-        between(starts[values], ends[values]),
+        strings.take(values),
     )
-
-
-def _strings(data: Bytes) -> tuple[Indices, Indices]:
-    """Where each string begins and ends. Whatever looks like a string's head is one, unless it lies in another."""
-    heads = np.flatnonzero(data[:-_STRING_HEAD] == _STRING)
-    heads = heads[(data[heads + 1] == 0) & (data[heads + 2] == 1)]
-    ends = np.minimum(heads + _STRING_HEAD + _numbers(data, heads + 3, ">u4"), len(data) - 1)
-    resumes = ends + _TRAILERS[data[ends]]
-    is_real = np.ones(len(heads), bool)
-    for index in np.flatnonzero(resumes[:-1] > heads[1:]).tolist():
-        if is_real[index]:
-            is_real[index + 1 : heads.searchsorted(resumes[index])] = False
-    return heads[is_real] + _STRING_HEAD, ends[is_real]
-
-
-def _numbers(data: Bytes, positions: Indices, dtype: str) -> Indices:
-    return at_every_byte(data, f"V{np.dtype(dtype).itemsize}")[positions].view(dtype).astype(np.int64)
-
-
-def _damaged() -> DataError:
-    return DataError("A page from the Thrift 1 gateway is damaged: it is not a list of rows with sorted columns.")
 
 
 def from_rows(results: list[Any]) -> Cells:

@@ -1,16 +1,18 @@
 """Between `Cells` and the structs of Thrift 2."""
 
-from itertools import chain, pairwise
-from operator import attrgetter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from airflow_provider_hbase_migrate.cells.arrays import binary_from, to_arrow
+from airflow_provider_hbase_migrate.cells.arrays import to_arrow
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.errors import DataError, UnsupportedError
+from airflow_provider_hbase_migrate.hbase.gateway.strings import BYTE, I64, LIST, Strings, damaged
 from airflow_provider_hbase_migrate.hbase.thrift2.idl import idl
 
+_FAMILY, _QUALIFIER, _VALUE, _TAGS = 1, 2, 3, 5
+_TIMESTAMP_BYTES = 11
 _SKIP_WAL = 1
 _DELETE_KINDS = {
     CellType.Delete: 0,
@@ -20,29 +22,35 @@ _DELETE_KINDS = {
 }
 
 
-def from_results(results: list[Any], raw: bool) -> Cells:
-    try:
-        cells = list(chain.from_iterable(result.cells for result in results))
-        owners = np.repeat(np.arange(len(results)), [len(result.cells) for result in results])
-        family, qualifier, value, timestamp = (
-            list(map(attrgetter(field), cells)) for field in ("family", "qualifier", "value", "timestamp")
+def from_page(page: bytes, raw: bool) -> tuple[int, Cells]:
+    """The number of results, and their cells. `page` is a list of `TResult`."""
+    strings = Strings(page)
+    fields, ends = np.append(strings.fields, [0, 0, 0]), strings.ends
+    is_row = strings.followers == LIST
+    rows, families = np.flatnonzero(is_row), np.flatnonzero((strings.fields == _FAMILY) & ~is_row)
+    qualifiers, values = families + 1, families + 2
+    widths = np.diff(families.searchsorted(rows), append=len(families))
+    fits = (fields[qualifiers] == _QUALIFIER).all() and (fields[values] == _VALUE).all()
+    if not fits or widths.sum() != len(families) or (strings.followers[values] != I64).any():
+        raise DataError("The gateway sent a cell that lacks its key, timestamp or value.")
+    if not np.array_equal(widths, strings.numbers(ends[rows] + 4, ">i4")) or len(rows) > strings.results:
+        raise damaged()
+    # The type follows the tags, or the timestamp if there are none.
+    tagged = fields[values + 1] == _TAGS
+    types = ends[values + tagged] + _TIMESTAMP_BYTES * ~tagged
+    if raw and (strings.data.take(types) != BYTE).any():
+        raise UnsupportedError(
+            "The gateway sent cells without their types, so delete markers look like empty values. "
+            "Use protocol 'native', or a gateway of HBase 2.2 or later."
         )
-        types = [cell.type for cell in cells] if raw else [CellType.Put]
-        if None in types:
-            raise UnsupportedError(
-                "The gateway sent cells without their types, so delete markers look like empty values. "
-                "Use protocol 'native', or a gateway of HBase 2.2 or later."
-            )
-        return Cells.from_columns(
-            binary_from([result.row for result in results]).take(to_arrow(owners)),
-            binary_from(family),
-            binary_from(qualifier),
-            np.array(timestamp, np.int64),
-            np.array(types, np.uint8),
-            binary_from(value),
-        )
-    except (TypeError, OverflowError):
-        raise DataError("The gateway sent a cell that lacks its key, timestamp or value.") from None
+    return strings.results, Cells.from_columns(
+        strings.take(rows).take(to_arrow(np.repeat(np.arange(len(rows)), widths))),
+        strings.take(families),
+        strings.take(qualifiers),
+        strings.numbers(ends[values] + 3, ">i8"),
+        strings.data.take(types + 3) if raw else CellType.Put,
+        strings.take(values),
+    )
 
 
 def to_puts(cells: Cells, wal: bool) -> list[Any]:

@@ -26,9 +26,10 @@ from airflow_provider_hbase_migrate.hbase.gateway.cluster import KEYS_ONLY, Gate
 from airflow_provider_hbase_migrate.hbase.gateway.failures import CrashError, DeclinedError, UnexplainedError
 from airflow_provider_hbase_migrate.hbase.gateway.links import Link
 from airflow_provider_hbase_migrate.hbase.gateway.pages import CELLS_PER_RESULT, FRAMED_BATCH_BYTES, Pages, batches
+from airflow_provider_hbase_migrate.hbase.gateway.strings import damaged
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.hbase.schema import Family, Region, Table, split_name, table_name
-from airflow_provider_hbase_migrate.hbase.thrift2.cells import from_results, to_deletes, to_puts
+from airflow_provider_hbase_migrate.hbase.thrift2.cells import from_page, to_deletes, to_puts
 from airflow_provider_hbase_migrate.hbase.thrift2.idl import idl
 
 _RAW = {b"_raw_": b"\xff"}
@@ -173,18 +174,21 @@ class Thrift2Cluster(GatewayCluster):
         while True:
             asked.caching = pages.size
             try:
-                results = self._client.call(doing, "getScannerResults", scan.table, asked, pages.size)
+                page = self._client.call(doing, "getScannerResults", scan.table, asked, pages.size, in_bulk=True)
             except (UnexplainedError, DeclinedError):
                 # Hosted endpoints limit the size of a reply, and do not document how they say so.
                 if pages.size == 1:
                     raise
                 pages.size = 1
                 continue
+            results, cells = from_page(page, scan.raw)
+            del page
             if not results:
                 return
-            cells, asked.start = pages.note(len(results), from_results(results, scan.raw)), after(results[-1].row)
-            del results
-            yield cells
+            if not cells:
+                raise damaged()
+            asked.start = after(cells.row_at(-1))
+            yield pages.note(results, cells)
             if not asked.start or asked.start not in scan.keys:
                 return
 
@@ -193,13 +197,13 @@ class Thrift2Cluster(GatewayCluster):
         return (_request(asked, scan),)
 
     def _fetch(self, link: Link, scan: Scan, scanner: int, count: int) -> tuple[int, Cells]:
-        results = self._client.call_on(link, f"read table {scan.table}", "getScannerRows", scanner, count)
-        return len(results), from_results(results, scan.raw)
+        page = self._client.call_on(link, f"read table {scan.table}", "getScannerRows", scanner, count, in_bulk=True)
+        return from_page(page, scan.raw)
 
     def _get(self, scan: Scan, rows: Sequence[bytes]) -> Cells:
         gets = [_request(idl.Get(row), scan) for row in rows]
-        results = self._client.call(f"read table {scan.table}", "getMultiple", scan.table, gets)
-        return from_results([result for result in results if result.row], scan.raw)
+        page = self._client.call(f"read table {scan.table}", "getMultiple", scan.table, gets, in_bulk=True)
+        return from_page(page, scan.raw)[1]
 
 
 def _request(asked: Any, scan: Scan) -> Any:

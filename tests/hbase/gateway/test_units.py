@@ -17,7 +17,7 @@ from airflow_provider_hbase_migrate.hbase.endpoint import Endpoint
 from airflow_provider_hbase_migrate.hbase.gateway.address import Address
 from airflow_provider_hbase_migrate.hbase.gateway.messages import decode_reply
 from airflow_provider_hbase_migrate.hbase.gateway.pages import batches
-from airflow_provider_hbase_migrate.hbase.thrift2.cells import from_results
+from airflow_provider_hbase_migrate.hbase.thrift2.cells import from_page
 from airflow_provider_hbase_migrate.hbase.thrift2.idl import idl
 
 
@@ -79,8 +79,8 @@ def reply():
 
 
 def decode(data):
-    outcome = decode_reply(idl.Gateway, "getMultiple", io.BytesIO(data).read)
-    return outcome if isinstance(outcome, Exception) else from_results(outcome, raw=True).tuples()
+    outcome = decode_reply(idl.Gateway, "getMultiple", io.BytesIO(data).read, in_bulk=True)
+    return outcome if isinstance(outcome, Exception) else from_page(outcome, raw=True)[1].tuples()
 
 
 def test_a_reply_that_ends_early_is_never_a_short_page():
