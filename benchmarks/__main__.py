@@ -23,13 +23,13 @@ Runs = dict[str, dict[str, list[Measurement]]]
 
 
 @click.command()
-@click.option("--only", default="", help="Run the rows whose 'workload: job' matches this regular expression.")
+@click.option("--only", default="", help="Run the rows whose 'workload: job: peer' matches this pattern.")
 @click.option("--scale", default=1.0, help="Multiply the workloads' rows.")
 @click.option("--repeats", default=3, help="Runs of each contender; the median counts.")
 @click.option("--results", "saved", type=Path, help="Keep each run in this JSON file, and count those already in it.")
 @click.option("--chart", type=Path, help="Write a chart of the narrow workload to this SVG file.")
 def main(only: str, scale: float, repeats: int, saved: Path | None, chart: Path | None) -> None:
-    rows = [row for row in ROWS if re.search(only, f"{row.workload}: {row.job}")]
+    rows = [row for row in ROWS if re.search(only, f"{row.workload}: {row.job}: {row.peer}")]
     runs: Runs = defaultdict(lambda: defaultdict(list))
     for workload, earlier in json.loads(saved.read_bytes()).items() if saved and saved.exists() else ():
         runs[workload] |= {name: [Measurement(**run) for run in each] for name, each in earlier.items()}

@@ -15,14 +15,9 @@ _HEADINGS = (
 )
 
 
-def _fastest_peer(row: Row, results: Results) -> tuple[str, Measurement | None]:
-    measured = [(name, results[row.workload][name]) for name in row.peers]
-    return min(measured, key=lambda peer: peer[1].seconds, default=("", None))
-
-
 def _cells(row: Row, results: Results) -> Iterator[str]:
     measured = results[row.workload]
-    name, peer = _fastest_peer(row, results)
+    name, peer = row.peer, measured.get(row.peer)
     cli, task = (measured[f"{row.job} ({via})"] if via in row.via else None for via in ("cli", "operator"))
     ours = cli or task
     ratio = peer.seconds / cli.seconds if peer and cli else 0
@@ -48,7 +43,7 @@ def table(rows: list[Row], results: Results) -> str:
 def chart(rows: list[Row], results: Results) -> str:
     """An SVG with a pair of bars for each row of `narrow` that has a target."""
     rows = [row for row in rows if row.workload == "narrow" and row.target]
-    pairs = [(row, *_fastest_peer(row, results), results[row.workload][f"{row.job} (cli)"]) for row in rows]
+    pairs = [(row, row.peer, results["narrow"][row.peer], results["narrow"][f"{row.job} (cli)"]) for row in rows]
     pixels = 380 / max(max(peer.seconds, ours.seconds) for *_, peer, ours in pairs)
     shapes = ['<text x="10" y="20" font-weight="bold">Seconds for the narrow workload; shorter is better</text>']
     for index, (row, name, peer, ours) in enumerate(pairs):

@@ -47,8 +47,7 @@ JOBS: dict[str, Callable[[Bench, str], Measurement]] = {
 class Row(NamedTuple):
     workload: str
     job: str
-    peers: tuple[str, ...] = ()
-    """The fastest of them counts."""
+    peer: str = ""
     target: float | None = None
     floor: str | None = None
     via: tuple[str, ...] = ("cli",)
@@ -57,30 +56,33 @@ class Row(NamedTuple):
 _BOTH = ("cli", "operator")
 _READS = ("Wide export", "KV export, binary", "Backup")
 _WRITES = {
-    "Restore by bulk load": ("Import",),
-    "Copy by bulk load": ("CopyTable",),
-    "Copy by API": ("CopyTable",),
-    "Verify": ("HashTable + SyncTable",),
+    "Restore by bulk load": "Import",
+    "Copy by bulk load": "CopyTable",
+    "Copy by API": "CopyTable",
+    "Verify": "HashTable + SyncTable",
 }
 
 ROWS = [
-    *(Row("narrow", job, ("Export",), 3, "floor", _BOTH) for job in _READS),
-    Row("narrow", "KV export, hex", ("Export",), 2, "floor"),
-    Row("narrow", "Wide export", ("happybase script",), 8, "floor", _BOTH),
-    Row("narrow", "Restore by bulk load", ("Import", "Import to HFiles"), 4, via=_BOTH),
-    Row("narrow", "Copy by bulk load", ("CopyTable",), 4, via=_BOTH),
-    Row("narrow", "Copy by API", ("CopyTable",), 1.5, via=_BOTH),
-    Row("narrow", "Verify", ("HashTable + SyncTable",), 4, "floor of two tables", _BOTH),
-    Row("narrow", "Wide export to S3", ("Export",)),
-    *(Row(workload, job, ("Export",), 2, "floor") for workload in ("wide", "blob", "churn") for job in _READS),
-    Row("churn", "KV export of a day", ("Export of a day",), 2),
-    Row("churn", "Change feed of a day", ("Export of a day",), 1),
-    *(Row(workload, job, rivals) for workload in ("wide", "blob", "churn") for job, rivals in _WRITES.items()),
-    *(Row("tiny", job, ("Export",), via=_BOTH) for job in _READS),
-    *(Row("tiny", job, rivals, via=_BOTH) for job, rivals in _WRITES.items()),
+    Row("narrow", "Wide export", "Export", 3, "floor", _BOTH),
+    Row("narrow", "Backup", "Export", 3, "floor", _BOTH),
+    Row("narrow", "KV export, binary", "Export", 3, "floor"),
+    Row("narrow", "KV export, hex", "Export", 2, "floor"),
+    Row("narrow", "Wide export", "happybase script", 8, "floor"),
+    Row("narrow", "Restore by bulk load", "Import", 4, via=_BOTH),
+    Row("narrow", "Restore by bulk load", "Import to HFiles", 4),
+    Row("narrow", "Copy by bulk load", "CopyTable", 4, via=_BOTH),
+    Row("narrow", "Copy by API", "CopyTable", 1.5),
+    Row("narrow", "Verify", "HashTable + SyncTable", 4, "floor of two tables", _BOTH),
+    Row("narrow", "Wide export to S3", "Export"),
+    *(Row(workload, job, "Export", 2, "floor") for workload in ("wide", "blob", "churn") for job in _READS),
+    Row("churn", "KV export of a day", "Export of a day", 2),
+    Row("churn", "Change feed of a day", "Export of a day", 1),
+    *(Row(workload, job, peer) for workload in ("wide", "blob", "churn") for job, peer in _WRITES.items()),
+    *(Row("tiny", job, "Export", via=_BOTH) for job in _READS),
+    *(Row("tiny", job, peer, via=_BOTH) for job, peer in _WRITES.items()),
     *(Row("tenth", job) for job in (*_READS, *_WRITES)),
-    Row("half_million", "Wide export, Thrift 1", ("happybase script",), 1),
-    Row("half_million", "Wide export, Thrift 2", ("happybase script",)),
+    Row("half_million", "Wide export, Thrift 1", "happybase script", 1),
+    Row("half_million", "Wide export, Thrift 2", "happybase script"),
     Row("half_million", "Copy by API, Thrift 2"),
     Row("half_million", "Wide export", via=_BOTH),
     Row("half_million", "Wide export, 20 ms away", via=("operator",)),
@@ -97,7 +99,7 @@ def contenders(rows: list[Row]) -> dict[str, Callable[[Bench], Measurement]]:
     """Everything that `rows` need timed, by name, with each peer next to the jobs that it is compared with."""
     needed: dict[str, Callable[[Bench], Measurement]] = {}
     for row in rows:
-        for name in filter(None, (*row.peers, row.floor, "operator" in row.via and EMPTY_TASK)):
+        for name in filter(None, (row.peer, row.floor, "operator" in row.via and EMPTY_TASK)):
             needed[name] = PEERS[name]
         for via in row.via:
             needed[f"{row.job} ({via})"] = partial(_call, JOBS[row.job], via)

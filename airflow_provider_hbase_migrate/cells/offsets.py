@@ -36,6 +36,9 @@ def _follow(data: Bytes, count: int) -> Indices:
     if count < _FEWEST_GUESSED_CELLS or len(data) > count * _LARGEST_GUESSED_CELL:
         return _walk(data)
     guesses = _guess_starts(data)
+    if len(guesses) > count + count // 100:  # binary keys and numbers have many zeros
+        rest, key, value = at_every_byte(data, "V12")[guesses].view(">u4").astype(np.uint32).reshape(-1, 3).T
+        guesses = guesses[rest == key + value + 8]
     ends = guesses + at_every_byte(data, "V4")[guesses].view(">u4")
     ends += 4
     breaks = np.flatnonzero(ends[:-1] != guesses[1:])

@@ -14,7 +14,7 @@ ROW_GROUP_BYTES = 16 << 20
 _BUFFER_BYTES = 64 << 10
 _SAMPLE_ROWS = 2048
 _SAMPLE_BYTES = 1 << 20
-_LONGEST_PIECE_OF_PAGE = 512 << 10
+_LONGEST_PIECE_OF_PAGE = 4 << 20
 _PAGE_BYTES = 128 << 10  # small enough to be compressed from the processor's cache
 
 
