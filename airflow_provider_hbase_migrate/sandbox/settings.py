@@ -73,6 +73,7 @@ def _hbase_site(layout: Layout) -> dict[str, object]:
         "hbase.unsafe.stream.capability.enforce": False,
         "hbase.wal.provider": "filesystem",
         "hbase.quota.enabled": True,
+        "hbase.flush.procedure.enabled": False,  # In 2.6.1 it never ends if a region is flushing already.
         "hbase.localcluster.assign.random.ports": False,
         "hbase.zookeeper.quorum": LOOPBACK,
         "hbase.zookeeper.property.clientPort": layout.zookeeper_port,
