@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from zoneinfo import ZoneInfo
 
 from airflow_provider_hbase_migrate.cells.block import Cells
@@ -89,6 +90,9 @@ class ExportJob(Job[ExportSpec]):
             log.warning(
                 "%d cells did not fit their types, and are set aside in %s", bad_values, self._plan_bad_values.uri
             )
+        if empty := self._empty_columns(pieces):
+            report["empty_columns"] = empty
+            log.warning("No record has a value for %s. Check the spelling of the qualifiers.", ", ".join(empty))
         return report
 
     def checkpoint_store(self) -> Store | None:
@@ -112,6 +116,15 @@ class ExportJob(Job[ExportSpec]):
                 log.warning("The earlier window [%s, %s) has not been exported. Backfill it.", gap["start"], gap["end"])
         return report
 
+    def _empty_columns(self, pieces: Sequence[Piece]) -> list[str]:
+        """HBase has no list of qualifiers, so a misspelt one shows only in this way."""
+        quiet_window = self.spec.window.times.start > 0 and not any(piece.cells for piece in pieces)
+        if quiet_window or not self.spec.is_wide:
+            return []
+        filled = reduce(or_, (int(piece.details["filled"], 16) for piece in pieces), 0)
+        place = self._records.schema.get_field_index
+        return sorted({column.cell for column in self.spec.parsed_columns if not filled >> place(column.name) & 1})
+
     @cached_property
     def _bad_values_folder(self) -> Folder:
         folder = self.run.folder(self.spec.bad_values or self.spec.destination, self.spec.storage_conn_id)
@@ -125,10 +138,12 @@ class ExportJob(Job[ExportSpec]):
 class _RecordSink(Sink):
     def __init__(self, records: Records, writer: PieceWriter, allowance: Allowance, aside: BadValueFile | None) -> None:
         self._records, self._writer, self._allowance, self._aside = records, writer, allowance, aside
+        self._empty_fields = list(range(len(records.schema)))
 
     def write(self, cells: Cells) -> None:
         for batch in self._records.batches(cells, self._set_aside):
             self._writer.write(batch)
+            self._empty_fields = [n for n in self._empty_fields if batch.column(n).null_count == len(batch)]
 
     @property
     def full(self) -> bool:
@@ -137,7 +152,12 @@ class _RecordSink(Sink):
     def finish(self, piece: Piece) -> Details:
         if self._aside:
             self._aside.finish()
-        return {"written": self._writer.finish(), "bad_values": self._aside.count if self._aside else 0}
+        filled = 2 ** len(self._records.schema) - 1 - sum(1 << n for n in self._empty_fields)
+        return {
+            "written": self._writer.finish(),
+            "bad_values": self._aside.count if self._aside else 0,
+            "filled": f"{filled:x}",  # a bit for each field, to keep checkpoints small
+        }
 
     def abort(self) -> None:
         if self._aside:

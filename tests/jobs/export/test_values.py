@@ -60,6 +60,20 @@ def table(java, new_table, layouts):
     return new_table(cells, families={"d": {"KEEP_DELETED_CELLS": "TRUE"}}, splits=[b"int3", b"t"])
 
 
+@pytest.mark.parametrize(
+    ("arguments", "empty"),
+    [
+        ({"columns": ["d:n", "d:staus", "d:qty|long"]}, ["d:staus"]),
+        ({"columns": ["d:status,d:qty"]}, ["d:status,d:qty"]),
+        ({"columns": ["d:n", "d:empty", "d:status"]}, None),
+        ({"columns": ["d:status"], "window": day(WEDNESDAY)}, None),
+    ],
+)
+def test_a_column_that_no_row_has_is_named(export, table, caplog, arguments, empty):
+    assert export(table, **arguments).get("empty_columns") == empty
+    assert ("Check the spelling" in caplog.text) == bool(empty)
+
+
 @pytest.mark.parametrize("connection", ["hbase_default", "hbase_thrift2", "hbase_thrift"])
 def test_every_type_reads_as_java_wrote_it(export, lake, table, connection):
     report = export(table, columns=TYPED_COLUMNS, hbase_conn_id=connection)
