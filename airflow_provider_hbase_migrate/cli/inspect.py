@@ -35,6 +35,8 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     yield f"Rows         {_amount(report['estimated_rows'], about, 'rows')}"
     yield f"Billed size  {_amount(report['billed_bytes'], about, 'bytes')} of uncompressed key-values"
     yield f"Sample       {sample['rows']:,} rows, {sample['cells']:,} cells" + ": all" * sample["whole_table"]
+    if about and report["estimated_rows"] is not None:
+        yield "             The totals are rough. They are exact once --rows covers the whole table."
     if widest:
         yield f"Widest row   '{widest['key']}': {widest['cells']:,} cells, {widest['bytes']:,} bytes"
         yield f"Timestamps   {times['oldest']} to {times['newest']}"

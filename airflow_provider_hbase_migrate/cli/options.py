@@ -38,6 +38,7 @@ def option_for(name: str, fields: Mapping[str, FieldInfo]) -> click.Option:
         flags = [flag] if singular in fields else [flag, _flag(singular)]
         return click.Option([*flags, name], multiple=True, callback=_several, **settings)
     if _any_is(origins, (dict, Mapping)) and str not in origins:
+        settings["help"] += "  [repeatable]"
         return click.Option([flag], multiple=True, metavar="NAME=VALUE", callback=_pairs, **settings)
     return click.Option([flag], metavar=_NAMED_METAVARS.get(name) or _METAVARS.get(origins[0], "TEXT"), **settings)
 

@@ -43,7 +43,7 @@ class PairSpec(RateSpec):
     columns: Annotated[tuple[str, ...], BeforeValidator(_column_list)] = Field(
         (), description="Columns to take, as family:qualifier (default: all)."
     )
-    mapping: dict[str, str] = Field({}, description="New names in the target: {'d': 'data', 'd:a': 'x:amount'}.")
+    mapping: dict[str, str] = Field({}, description="New names in the target, as in d=data or d:a=x:amount.")
 
     @model_validator(mode="after")
     def _names_parse(self) -> Self:

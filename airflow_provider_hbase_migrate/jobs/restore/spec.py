@@ -41,7 +41,9 @@ class RestoreSpec(KeyedSpec, WriteSpec):
     plan_id: BackupId = Field(description="The backup plan.")
     record_id: BackupId | None = Field(None, description="The record to restore (default: the latest).")
     point_in_time: AwareDatetime | None = Field(None, description="Restore the cells with earlier timestamps.")
-    timezone: str | None = Field(None, description="Zone of a point_in_time that has no offset (default: the DAG's).")
+    timezone: str | None = Field(
+        None, description="Zone of a point_in_time that has no offset (default: the DAG's; UTC on the command line)."
+    )
     tables: Annotated[tuple[str, ...], BeforeValidator(table_list), AfterValidator(_routes)] | None = Field(
         None, description="Tables to restore, each as 'name' or 'name/new_name' (default: all of the record)."
     )

@@ -110,11 +110,12 @@ class VerifyJob(Job[VerifySpec]):
         )
         if self.spec.repair:
             lines.append(f"The repair wrote {report['written']:,} cells and deleted {report['deleted']:,}.")
-        else:
+        elif report["missing"] or report["differing"]:
             lines.append("repair=True writes what is missing or differs.")
         if extra:
             lines.append(
-                f"{extra:,} cells are only in the target: delete_extra deletes them, allow_extra accepts them."
+                f"Cells that only the target has: {extra:,}. "
+                "repair with delete_extra deletes them, and allow_extra accepts them."
             )
         return "\n".join(lines)
 
