@@ -86,7 +86,10 @@ class Imports:
                 with database, database.cursor() as cursor, self._csv(rows).open("rb") as file:
                     cursor.execute(f"CREATE UNLOGGED TABLE t{rows} ({_SQL_COLUMNS})")
                     cursor.copy_expert(f"COPY t{rows} FROM STDIN (FORMAT csv, FREEZE)", file)
-                yield "PostgreSQL", rows, self._sql(server, rows)
+                yield "PostgreSQL, API", rows, self._sql(server, rows)
+            for rows in sizes:
+                with self.bench.folder() as staging:
+                    yield "PostgreSQL, bulk load", rows, self._sql(server, rows, staging=staging.as_uri())
             for rows in sizes:
                 with self._target(rows) as table:
                     ends = [server.port, f"SELECT * FROM t{rows}", self.bench.sandbox.thrift_port, table]
@@ -172,8 +175,9 @@ class Imports:
         pyarrow.csv.write_csv(self._data[:rows], file, pyarrow.csv.WriteOptions(include_header=False))
         return file
 
-    def _sql(self, server: databases.Server, rows: int) -> Measurement:
-        return self._import("Sql", server.connection(), rows, sql_conn_id="source", sql=f"SELECT * FROM t{rows}")
+    def _sql(self, server: databases.Server, rows: int, **more: Any) -> Measurement:
+        query = {"sql_conn_id": "source", "sql": f"SELECT * FROM t{rows}"}
+        return self._import("Sql", server.connection(), rows, **query | more)
 
     def _import(self, source: str, connection: str, rows: int, **arguments: Any) -> Measurement:
         with self._target(rows) as table:
@@ -211,7 +215,7 @@ def _key(row: int) -> str:
 # Each with the share of `MOST_ROWS` that is its larger size. The slow sources get fewer.
 SHARES = {
     Imports.parquet: 1,
-    Imports.postgresql: 1,
+    Imports.postgresql: 4,
     Imports.mysql: 0.4,
     Imports.mongodb: 0.4,
     Imports.opensearch: 0.2,

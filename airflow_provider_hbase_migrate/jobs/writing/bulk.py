@@ -26,7 +26,7 @@ from airflow_provider_hbase_migrate.storage.folder import Folder
 log = logging.getLogger(__name__)
 
 PIECE_BYTES = 1 << 30
-RUN_BYTES = 32 << 20
+RUN_BYTES = 24 << 20
 _FOLDER = "hbase-migrate-staging"
 _STAGED = re.compile(r"(?P<owner>[0-9a-f]{16})-(?P<created>\d+)-[0-9a-f]{12}\.hfile")
 _NO_CONNECTOR = re.compile("No FileSystem for scheme|ClassNotFound")
