@@ -101,7 +101,8 @@ def test_a_record_of_some_keys_does_not_replace_a_whole_table(letters, java):
 
 @PATHS
 def test_cells_that_a_marker_hides_fail_the_restore(letters, java, path):
-    java.create_table(target := letters.name(), families={"d": {"VERSIONS": 3}})
+    # Between two loads, a compaction could purge the marker.
+    java.create_table(target := letters.name(), {"d": {"VERSIONS": 3}}, settings={"COMPACTION_ENABLED": "false"})
     java.write(target, [(b"k", b"d", b"", 2000, 14, b"")])
     with pytest.raises(LossError, match=r"2 written cells cannot be read.*row 'k'"):
         letters.restore(target, **letters.paths[path])
