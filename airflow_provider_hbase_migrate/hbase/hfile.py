@@ -14,12 +14,12 @@ import google_crc32c
 import numpy as np
 import pyarrow as pa
 from google.protobuf import proto
-from isal import isal_zlib
 
 from airflow_provider_hbase_migrate.cells.arrays import binary_array, binary_parts, join_each
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.ranges import END_OF_TIME
 from airflow_provider_hbase_migrate.errors import DataError
+from airflow_provider_hbase_migrate.hbase.compression import Codec
 from airflow_provider_hbase_migrate.hbase.native import hbase_pb2
 
 BLOCK_SIZE = 64 << 10
@@ -29,8 +29,6 @@ _DATA, _LEAF, _ROOT, _INFO, _TRAILER = b"DATABLK*", b"IDXLEAF2", b"IDXROOT2", b"
 _HEADER = struct.Struct(">8siiqbii")
 _LENGTHS = struct.Struct(">ii")
 _CRC32C, _CHECKSUM_SPAN = 2, 16 << 10
-# Gzip is the one codec that needs no extra library on the servers. ISA-L's level 1 is nearly as quick as its level 0.
-_GZIP_CODEC, _GZIP_LEVEL, _GZIP_FRAME = 1, 1, 31
 _LEAF_SIZE, _FEWEST_LEAF_ENTRIES = 128 << 10, 16
 _TRAILER_SIZE, _VERSION = 4096, b"\x03\x00\x00\x03"
 _READ_SIZE = 4 << 20
@@ -46,11 +44,14 @@ class _Entry(NamedTuple):
 class HFileWriter:
     """Takes one family's cells in HBase's order, at least one. Only a file opened with `tags` keeps them."""
 
-    def __init__(self, write: Callable[[bytes], object], *, tags: bool = False, block_size: int = BLOCK_SIZE) -> None:
-        self.tags = tags
+    def __init__(
+        self, write: Callable[[bytes], object], codec: Codec, *, tags: bool = False, block_size: int = BLOCK_SIZE
+    ) -> None:
+        self.codec, self.tags = codec, tags
         self.size = 0
         self._write, self._block_size = write, block_size
-        self._block = bytearray()
+        self._block: list[memoryview] = []
+        self._block_bytes = 0
         self._previous: dict[bytes, int] = {}
         self._entries: list[_Entry] = []
         self._leaves: list[_Entry] = []
@@ -65,10 +66,11 @@ class HFileWriter:
         data, offsets = binary_parts(self._encode(cells))
         start, total = int(offsets[0]), int(offsets[-1])
         while start < total:
-            full = np.int32(min(start + self._block_size - len(self._block), total))
+            full = np.int32(min(start + self._block_size - self._block_bytes, total))
             end = int(offsets[offsets.searchsorted(full)])
-            self._block += data[start:end].data
-            if len(self._block) >= self._block_size:
+            self._block.append(data[start:end].data)
+            self._block_bytes += end - start
+            if self._block_bytes >= self._block_size:
                 self._end_data_block()
             start = end
 
@@ -94,7 +96,7 @@ class HFileWriter:
             first_data_block_offset=0,
             last_data_block_offset=self._previous[_DATA],
             comparator_class_name=_COMPARATOR,
-            compression_codec=_GZIP_CODEC,
+            compression_codec=self.codec.ordinal,
         )
         self._write(_delimited(_TRAILER, trailer).ljust(_TRAILER_SIZE - len(_VERSION), b"\0") + _VERSION)
         self.size += _TRAILER_SIZE
@@ -122,9 +124,9 @@ class HFileWriter:
         self._newest = max(self._newest, int(cells.timestamp.max()))
 
     def _end_data_block(self) -> None:
-        key = bytes(self._block[_LENGTHS.size : _LENGTHS.size + _LENGTHS.unpack_from(self._block)[0]])
-        offset = self._put(_DATA, self._block)
-        self._block = bytearray()
+        block, self._block, self._block_bytes = b"".join(self._block), [], 0
+        key = block[_LENGTHS.size : _LENGTHS.size + _LENGTHS.unpack_from(block)[0]]
+        offset = self._put(_DATA, block)
         self._entries.append(_Entry(offset, self.size - offset, key))
         self._blocks += 1
         self._entry_bytes += 16 + len(key)
@@ -167,15 +169,14 @@ class HFileWriter:
             entries=[hbase_pb2.Pair(name=name, value=value) for name, value in values.items()]
         )
 
-    def _put(self, magic: bytes, payload: bytes | bytearray) -> int:
+    def _put(self, magic: bytes, payload: bytes) -> int:
         """Writes one block, and gives its offset."""
-        stored = isal_zlib.compress(payload, _GZIP_LEVEL, _GZIP_FRAME)
+        stored = self.codec.compress(payload)
         checked = _HEADER.size + len(stored)
-        spans = range(0, checked, _CHECKSUM_SPAN)
         previous = self._previous.get(magic, -1)
-        size = len(stored) + 4 * len(spans)
+        size = len(stored) + 4 * -(-checked // _CHECKSUM_SPAN)
         block = _HEADER.pack(magic, size, len(payload), previous, _CRC32C, _CHECKSUM_SPAN, checked) + stored
-        block += b"".join(google_crc32c.value(block[start : start + _CHECKSUM_SPAN]).to_bytes(4) for start in spans)
+        block += _checksums(block)
         self._write(block)
         offset = self._previous[magic] = self.size
         self.size += len(block)
@@ -183,25 +184,33 @@ class HFileWriter:
         return offset
 
 
-def read_hfile(file: BinaryIO, *, tags: bool) -> Iterator[Cells]:
-    """The cells of a file that `HFileWriter` wrote with the same `tags`."""
+def read_hfile(file: BinaryIO, codec: Codec, *, tags: bool) -> Iterator[Cells]:
+    """The cells of a file that `HFileWriter` wrote with the same `codec` and `tags`."""
     unread = bytearray()
 
-    def take(size: int) -> bytearray:
+    def take(size: int) -> bytes:
         if len(unread) < size:
             unread.extend(file.read(max(size, _READ_SIZE)))
-        taken = unread[:size]
+        if len(unread) < size:
+            raise DataError("A staged HFile is damaged: it ends in the middle of a block.")
+        taken = bytes(unread[:size])
         del unread[:size]
         return taken
 
-    try:
-        while (header := _HEADER.unpack(take(_HEADER.size)))[0] != _ROOT:
-            magic, size, *_, checked = header
-            stored = take(size)[: checked - _HEADER.size]
-            if magic != _LEAF:
-                yield _decode(isal_zlib.decompress(stored, _GZIP_FRAME), tags)
-    except (struct.error, isal_zlib.error) as error:  # type: ignore[misc]
-        raise DataError(f"A staged HFile is damaged: {error}") from error
+    while True:
+        magic, size, *_, checked = _HEADER.unpack(header := take(_HEADER.size))
+        block = header + take(size)
+        if _checksums(block[:checked]) != block[checked:]:
+            raise DataError("A staged HFile is damaged: a block does not match its checksum.")
+        if magic == _ROOT:
+            return
+        if magic != _LEAF:
+            yield _decode(codec.decompress(block[_HEADER.size : checked]), tags)
+
+
+def _checksums(block: bytes) -> bytes:
+    spans = range(0, len(block), _CHECKSUM_SPAN)
+    return b"".join(google_crc32c.value(block[start : start + _CHECKSUM_SPAN]).to_bytes(4) for start in spans)
 
 
 def _decode(payload: bytes, tags: bool) -> Cells:

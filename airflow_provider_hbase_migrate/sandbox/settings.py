@@ -133,6 +133,7 @@ def _core_site(layout: Layout) -> dict[str, object]:
     # Bulk load reads the fs.s3a settings only from core-site.xml.
     site: dict[str, object] = {
         "hadoop.tmp.dir": layout.directory / "tmp",
+        "io.file.buffer.size": 128 << 10,  # As Hadoop's guide to cluster setup has it. The default is 4 KiB.
         "fs.s3a.endpoint": layout.s3_endpoint,
         "fs.s3a.endpoint.region": S3_REGION,
         "fs.s3a.path.style.access": True,

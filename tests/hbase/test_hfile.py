@@ -6,15 +6,17 @@ import pytest
 
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.errors import DataError
+from airflow_provider_hbase_migrate.hbase.compression import CODECS, codec_for
 from airflow_provider_hbase_migrate.hbase.hfile import HFileWriter, read_hfile
+from airflow_provider_hbase_migrate.hbase.schema import Family
 from airflow_provider_hbase_migrate.sandbox.process import Child
 from tests.cells.histories import cut, raw_cells
 from tests.cells.test_visible import with_ttls
 
 
-def hfile(blocks, **options):
+def hfile(blocks, codec=CODECS["GZ"], **options):
     out = io.BytesIO()
-    writer = HFileWriter(out.write, **options)
+    writer = HFileWriter(out.write, codec, **options)
     for cells in filter(None, blocks):
         writer.write(cells)
     writer.close()
@@ -27,16 +29,31 @@ def test_a_file_reads_back_however_it_was_cut(seed):
     rng = random.Random(seed)
     cells = [(row, b"d", *rest) for row, family, *rest in raw_cells(rng, 300) if family == b"d"]
     block = with_ttls(rng, cells, [rng.choice([None, 5]) for _ in cells]) if seed % 2 else Cells.from_tuples(cells)
-    data = hfile(cut(rng, block), tags=block.has_tags, block_size=rng.choice([1, 100, 65536]))
-    read = Cells.concat(list(read_hfile(io.BytesIO(data), tags=block.has_tags)))
+    codec = list(CODECS.values())[seed // 2 % len(CODECS)]
+    data = hfile(cut(rng, block), codec, tags=block.has_tags, block_size=rng.choice([1, 100, 65536]))
+    read = Cells.concat(list(read_hfile(io.BytesIO(data), codec, tags=block.has_tags)))
     assert read.encoded.tobytes() == block.encoded.tobytes()
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:40], lambda data: data[:50] + b"\xff\xff" + data[52:]])
-def test_a_damaged_file_is_refused(damage):
-    data = hfile([Cells.from_tuples([(b"row", b"d", b"q", 1, 4, b"value")])])
+@pytest.mark.parametrize("name", CODECS)
+def test_a_damaged_file_is_refused(damage, name):
+    data = hfile([Cells.from_tuples([(b"row", b"d", b"q", 1, 4, b"value")])], CODECS[name])
     with pytest.raises(DataError, match="damaged"):
-        list(read_hfile(io.BytesIO(damage(data)), tags=False))
+        list(read_hfile(io.BytesIO(damage(data)), CODECS[name], tags=False))
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({}, "NONE"),
+        ({"COMPRESSION": "snappy", "DATA_BLOCK_ENCODING": "DIFF"}, "SNAPPY"),
+        ({"COMPRESSION": "NONE", "DATA_BLOCK_ENCODING": "FAST_DIFF"}, "GZ"),
+        ({"COMPRESSION": "ZSTD"}, "GZ"),
+    ],
+)
+def test_a_file_is_compressed_if_its_family_is(settings, name):
+    assert codec_for(Family(name=b"d", attributes=settings)) is CODECS[name]
 
 
 def test_hbases_own_tool_reads_a_file_with_a_two_level_index_and_tags(hbase_sandbox, tmp_path):

@@ -17,6 +17,7 @@ from airflow_provider_hbase_migrate.cells.merge import in_order
 from airflow_provider_hbase_migrate.cells.ranges import KeyRange
 from airflow_provider_hbase_migrate.errors import ConfigError, MigrateError, StoppedError
 from airflow_provider_hbase_migrate.hbase.cluster import Cluster
+from airflow_provider_hbase_migrate.hbase.compression import codec_for
 from airflow_provider_hbase_migrate.hbase.hfile import BLOCK_SIZE, HFileWriter, read_hfile
 from airflow_provider_hbase_migrate.hbase.schema import Family, Table
 from airflow_provider_hbase_migrate.jobs.checkpoints import LIFETIME, now_ms
@@ -83,7 +84,7 @@ class _StagedFile:
         self._first_row = self._last_row = first.row_at(0)
         self._upload = self._folder.upload(self._name)
         block_size = int(family.attributes.get("BLOCKSIZE", BLOCK_SIZE))
-        self._writer = HFileWriter(self._upload.write, tags=first.has_tags, block_size=block_size)
+        self._writer = HFileWriter(self._upload.write, codec_for(family), tags=first.has_tags, block_size=block_size)
 
     def takes(self, cells: Cells) -> bool:
         return self._writer.tags or not cells.has_tags
@@ -134,7 +135,7 @@ class _StagedFile:
         sink = _BulkSink(self._staging)
         try:
             with self._folder.open(self._name) as file:
-                for cells in read_hfile(file, tags=self._writer.tags):
+                for cells in read_hfile(file, self._writer.codec, tags=self._writer.tags):
                     self._folder.stop.check()
                     sink.write(cells)
             sink.load()

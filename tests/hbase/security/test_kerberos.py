@@ -10,6 +10,7 @@ import pytest
 
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.errors import AccessError, ConfigError, StoppedError
+from airflow_provider_hbase_migrate.hbase.compression import CODECS
 from airflow_provider_hbase_migrate.hbase.hfile import HFileWriter
 from airflow_provider_hbase_migrate.jobs.copy.spec import CopySpec
 from airflow_provider_hbase_migrate.sandbox import Sandbox
@@ -85,7 +86,7 @@ def test_the_documented_grants_are_enough_for_a_copy(sandbox, java):
 def test_bulk_load(sandbox, java, tmp_path):
     java.create_table("loaded")
     with open(tmp_path / "hfile", "wb") as file:
-        writer = HFileWriter(file.write)
+        writer = HFileWriter(file.write, CODECS["GZ"])
         writer.write(Cells.from_tuples(CELLS))
         writer.close()
     (tmp_path / "hfile").chmod(0o666)  # HBase checks the access of its own Kerberos user

@@ -6,6 +6,7 @@ import pytest
 
 from airflow_provider_hbase_migrate.cells.block import Cells
 from airflow_provider_hbase_migrate.errors import ConfigError
+from airflow_provider_hbase_migrate.hbase.compression import CODECS
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.jobs.copy.spec import CopySpec
 from airflow_provider_hbase_migrate.jobs.writing import bulk
@@ -55,6 +56,15 @@ def test_loaded_cells_survive_a_major_compaction(staging_for, java, table_name, 
     assert java.scan(table_name) == model(cells, [None] * len(cells), {}, None, False)[0]
     assert not staging.folder.list()
     assert not staging.folder.unfinished()
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_a_server_reads_blocks_of_any_size_in_its_familys_codec(staging_for, java, table_name, codec):
+    rng = random.Random(1)
+    values = [b"", rng.randbytes(700_000), b"a" * 700_000, *(rng.randbytes(2**17 - n) for n in range(26, 31))]
+    cells = [(b"%05d" % n, b"d", b"q", 5, 4, value) for n, value in enumerate(values)]
+    load(staging_for(families={"d": {"COMPRESSION": codec}}), [Cells.from_tuples(cells)])
+    assert java.scan(table_name) == cells
 
 
 def test_a_marker_in_a_file_masks_a_read_of_earlier_times(staging_for, java, table_name):
