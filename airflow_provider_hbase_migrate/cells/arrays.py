@@ -49,13 +49,27 @@ def binary_parts(array: pa.Array) -> tuple[Bytes, npt.NDArray[np.int32]]:
 
 
 def join_each(*fields: pa.Array) -> pa.Array:
-    """Item by item, the binary `fields` end to end. One `take` does it in under half the time of Arrow's own join."""
-    count = len(fields[0])
-    order = np.empty((count, len(fields)), np.int32)
-    for index in range(len(fields)):
-        order[:, index] = np.arange(index * count, (index + 1) * count, dtype=np.int32)
-    data, offsets = binary_parts(pc.take(pa.concat_arrays(fields), to_arrow(order.ravel()), boundscheck=False))
+    """Item by item, the binary `fields` end to end. One `take` does it in under half the time of Arrow's own join.
+
+    A field may be a dictionary array.
+    """
+    order = np.empty((len(fields[0]), len(fields)), np.int32)
+    pool, size = [], 0
+    for index, field in enumerate(fields):
+        if pa.types.is_dictionary(field.type):
+            np.add(to_numpy(field.indices), size, out=order[:, index])
+            pool.append(field.dictionary)
+        else:
+            order[:, index] = np.arange(size, size + len(field), dtype=np.int32)
+            pool.append(field)
+        size += len(pool[-1])
+    data, offsets = binary_parts(pc.take(pa.concat_arrays(pool), to_arrow(order.ravel()), boundscheck=False))
     return binary_array(data, offsets[:: len(fields)])
+
+
+def picked(values: pa.Array, indices: npt.NDArray[np.integer[Any]]) -> pa.DictionaryArray:
+    """`values.take(indices)`, without copying a value."""
+    return pa.DictionaryArray.from_arrays(to_arrow(indices.astype(np.int32, copy=False)), values, safe=False)
 
 
 def at_every_byte(data: Bytes, dtype: npt.DTypeLike) -> npt.NDArray[Any]:

@@ -22,6 +22,7 @@ from airflow_provider_hbase_migrate.cells.arrays import (
     binary_from,
     binary_parts,
     join_each,
+    picked,
     to_arrow,
     to_numpy,
 )
@@ -36,6 +37,7 @@ _MAX_FAMILY_LENGTH = 127
 
 Cell = tuple[bytes, bytes, bytes, int, int, bytes]
 """Row, family, qualifier, timestamp, type, value."""
+SortKey = tuple[bytes, bytes, bytes, int, int]
 
 
 class CellType(IntEnum):
@@ -80,7 +82,10 @@ class Cells:
         value: pa.Array,
         tags: pa.Array | None = None,
     ) -> "Cells":
-        """Arrays are binary, without nulls; empty `tags` mean none. `timestamp` and `type` may be single numbers."""
+        """Arrays are binary or dictionaries of it, without nulls; empty `tags` mean none.
+
+        `timestamp` and `type` may be single numbers.
+        """
         row_length, family_length, qualifier_length, value_length = map(_lengths, (row, family, qualifier, value))
         if row_length.min(initial=1) == 0 or row_length.max(initial=0) > MAX_ROW_LENGTH:
             raise DataError(f"A row key must have 1 to {MAX_ROW_LENGTH:,} bytes.")
@@ -98,7 +103,9 @@ class Cells:
         head["rest"], head["key"], head["value"], head["row"] = rest, key_length, value_length, row_length
         tail["timestamp"], tail["type"] = timestamp, type
         fields = [_items(head), row, _items(family_length.astype(np.uint8)), family, qualifier, _items(tail), value]
-        return cls._from_encoded(join_each(*fields, *trailer))
+        cells = cls._from_encoded(join_each(*fields, *trailer))
+        cells._head, cells.has_tags, cells.type = head, bool(trailer), tail["type"].copy()
+        return cells
 
     @classmethod
     def from_tuples(cls, cells: Iterable[Cell]) -> "Cells":
@@ -125,7 +132,13 @@ class Cells:
         start, stop, _ = span.indices(len(self))
         if stop - start == len(self):
             return self
-        return Cells(self.data, self.offsets[start : max(start, stop) + 1])
+        part = Cells(self.data, self.offsets[start : max(start, stop) + 1])
+        known = vars(self)
+        vars(part).update({name: known[name][start:stop] for name in ("_head", "type") if name in known})
+        if part and (rows := known.get("row_starts")) is not None:
+            part.row_starts = rows[rows.searchsorted(start, "right") - 1 : rows.searchsorted(stop)] - start
+            part.row_starts[0] = 0
+        return part
 
     def take(self, indices: Indices) -> "Cells":
         return self._from_encoded(self._each.take(to_arrow(indices)))
@@ -138,6 +151,14 @@ class Cells:
         columns = [self.row, self.family, self.qualifier, to_arrow(~self.timestamp), to_arrow(~self.type)]
         batch = pa.RecordBatch.from_arrays(columns, names=list("rfqst"))
         return self.take(to_numpy(pc.sort_indices(batch, [(name, "ascending") for name in batch.schema.names])))
+
+    def with_timestamps(self, timestamps: npt.ArrayLike) -> "Cells":
+        data, first = self.encoded.copy(), self.offsets[0]
+        at_every_byte(data, "V8")[self.layout.timestamp - first] = np.asarray(timestamps, ">i8").view("V8")
+        cells = Cells(data, self.offsets - first)
+        unchanged = ("row_starts", "_head", "has_tags", "type", *(() if first else ("layout",)))
+        vars(cells).update({name: value for name, value in vars(self).items() if name in unchanged})
+        return cells
 
     def without_tags(self) -> "Cells":
         if not self.has_tags:
@@ -165,7 +186,7 @@ class Cells:
         value += 12
         timestamp, tags = value - _TAIL.itemsize, value + head["value"]
         if ((column < row) | (timestamp <= column) | (tags < value) | (ends < tags)).any():
-            raise _damaged()
+            raise damaged()
         return Layout(row, column, timestamp, value, tags)
 
     @cached
@@ -189,6 +210,16 @@ class Cells:
     def column(self) -> pa.Array:
         """Family and qualifier as one value, comparable with `column_key`."""
         return self.between(self.layout.column, self.layout.timestamp)
+
+    @cached
+    def distinct_columns(self) -> pa.DictionaryArray:
+        """`column` as a dictionary array."""
+        names, rows = self.column, self.row_starts
+        # Where every row has every column, the names repeat, which is quicker to confirm than to look each one up.
+        if len(rows) > 2 and names[(period := int(rows[2] - rows[1])) :].equals(names[:-period]):
+            first = pc.dictionary_encode(names[:period])
+            return picked(first.dictionary, np.tile(to_numpy(first.indices), len(self) // period + 1)[: len(self)])
+        return pc.dictionary_encode(names)
 
     @cached
     def key(self) -> pa.Array:
@@ -219,11 +250,15 @@ class Cells:
             return np.zeros(0, np.int64)
         return np.append(0, np.flatnonzero(to_numpy(pc.not_equal(self.row[1:], self.row[:-1]))) + 1)
 
+    def rows_at(self, indices: Indices) -> pa.Array:
+        """The row keys of some cells, in ascending places, without a look at the others."""
+        return Cells(self.data, np.append(self.offsets[indices], self.offsets[-1])).row
+
     def row_at(self, index: int) -> bytes:
         start = int(self.offsets[:-1][index]) + _HEAD.itemsize
         return self.data[start : start + int.from_bytes(self.data[start - 2 : start].tobytes())].tobytes()
 
-    def sort_key(self, index: int) -> tuple[bytes, bytes, bytes, int, int]:
+    def sort_key(self, index: int) -> SortKey:
         """One cell's place in HBase's order, for `bisect`."""
         start = int(self.offsets[:-1][index])
         key = self.data[start + 12 : start + 12 + int.from_bytes(self.data[start + 4 : start + 8].tobytes())].tobytes()
@@ -246,14 +281,14 @@ class Cells:
     @cached
     def _head(self) -> npt.NDArray[np.void]:
         if np.diff(self.offsets).min(initial=SMALLEST_CELL) < SMALLEST_CELL:
-            raise _damaged()
+            raise damaged()
         return self._gather(self.offsets[:-1], _HEAD)
 
     @cached
     def _qualifier_starts(self) -> Indices:
         starts = self.layout.column + self.data.take(self.layout.column) + 1
         if (starts > self.layout.timestamp).any():
-            raise _damaged()
+            raise damaged()
         return starts
 
     @property
@@ -272,6 +307,8 @@ def column_key(family: bytes, qualifier: bytes) -> bytes:
 def _lengths(array: pa.Array) -> npt.NDArray[np.int32]:
     if array.null_count:
         raise DataError("A cell cannot have a null row key, family, qualifier or value.")
+    if pa.types.is_dictionary(array.type):
+        return _lengths(array.dictionary).take(to_numpy(array.indices))
     return np.diff(binary_parts(array)[1])
 
 
@@ -280,5 +317,5 @@ def _items(values: npt.NDArray[Any]) -> pa.Array:
     return binary_array(values.view(np.uint8), np.arange(0, values.nbytes + 1, values.itemsize, dtype=np.int32))
 
 
-def _damaged() -> DataError:
+def damaged() -> DataError:
     return DataError("A cell block is damaged: the lengths inside a cell do not add up.")

@@ -11,3 +11,8 @@ def reuse_buffers() -> None:
     pa.set_memory_pool(pa.system_memory_pool())
     # glibc keeps freed blocks up to the size of the largest that it has released so far.
     np.empty(_LARGEST_REUSED, np.uint8)
+
+
+def release_buffers() -> None:
+    """Between two phases of work. Each thread keeps its freed buffers for itself."""
+    pa.system_memory_pool().release_unused()

@@ -1,30 +1,42 @@
-"""Merges sorted streams of cells, holding one block of each."""
+"""Merges sorted streams of cells, holding little more than one block of each."""
 
+import heapq
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_provider_hbase_migrate.cells.arrays import to_arrow, to_numpy
-from airflow_provider_hbase_migrate.cells.block import Cells
+from airflow_provider_hbase_migrate.cells.arrays import to_numpy
+from airflow_provider_hbase_migrate.cells.block import Cells, SortKey
 
 
-def merge(streams: Iterable[Iterable[Cells]]) -> Iterator[Cells]:
-    """Each stream is in HBase's order and repeats no key. Of equal keys, the later stream's cell is kept."""
+def merge(streams: Iterable[Iterable[Cells]], least_bytes: int = 0) -> Iterator[Cells]:
+    """Each stream is in HBase's order and repeats no key. Of equal keys, the later stream's cell is kept.
+
+    Each step visits every stream, so many streams of small blocks should be merged `least_bytes` at a time.
+    """
     sources = [filter(None, stream) for stream in streams]
-    heads = {source: cells for source in sources if (cells := next(source, None))}
-    while len(heads) > 1:
-        bound = min(cells.sort_key(-1) for cells in heads.values())
-        counts = {source: _count_through(cells, bound) for source, cells in heads.items()}
-        yield _interleave([heads[source][:count] for source, count in counts.items() if count])
-        heads = {
-            source: rest for source, cells in heads.items() if (rest := cells[counts[source] :] or next(source, None))
-        }
-    for source in list(heads):
-        yield heads.pop(source)
-        yield from source
+    held: list[list[Cells]] = [[] for _ in sources]
+    ends: list[tuple[SortKey, int, int]] = []
+
+    def pull(number: int) -> None:
+        if cells := next(sources[number], None):
+            held[number].append(cells)
+            heapq.heappush(ends, (cells.sort_key(-1), number, cells.nbytes))
+
+    for number in range(len(sources)):
+        pull(number)
+    ready = 0
+    while ends:
+        bound, number, size = heapq.heappop(ends)  # no stream has anything left to read before it
+        if (ready := ready + size) >= least_bytes:
+            ready = 0
+            if parts := [part for blocks in held for part in _taken_through(blocks, bound)]:
+                yield interleave(parts)
+        pull(number)
+    if parts := [part for blocks in held for part in blocks]:
+        yield interleave(parts)
 
 
 def in_order(cells: Cells) -> Cells:
@@ -35,33 +47,44 @@ def in_order(cells: Cells) -> Cells:
     return cells.filter(np.append(to_numpy(pc.not_equal(cells.key[1:], cells.key[:-1])), True))
 
 
-def _count_through(cells: Cells, bound: tuple[bytes, bytes, bytes, int, int]) -> int:
-    if cells.sort_key(0) > bound:
-        return 0
-    return bisect_right(range(len(cells)), bound, key=cells.sort_key)
-
-
-def _interleave(parts: Sequence[Cells]) -> Cells:
-    """Sorts whole rows. Only the cells of a row that is in several parts are compared with each other."""
+def interleave(parts: Sequence[Cells]) -> Cells:
+    """`merge` for single blocks. It sorts whole rows, and compares cells only where a row is in several parts."""
     if len(parts) == 1:
         return parts[0]
-    rows = pa.concat_arrays([part.row.take(to_arrow(part.row_starts)) for part in parts])
+    firsts = np.cumsum([0, *map(len, parts[:-1])])
+    starts = np.concatenate([part.row_starts + first for part, first in zip(parts, firsts, strict=True)])
+    pool = Cells.concat(parts)
+    rows = pool.rows_at(starts)
+    if to_numpy(pc.less(rows[:-1], rows[1:])).all():
+        return Cells(pool.data, pool.offsets, starts)
+
     order = pc.sort_indices(rows)
     rows, ranking = rows.take(order), to_numpy(order)
     repeats = to_numpy(pc.equal(rows[1:], rows[:-1]))
-    shared = np.append(repeats, False) | np.append(False, repeats)
-
-    widths = np.concatenate([np.diff(part.row_starts, append=len(part)) for part in parts])
-    starts = np.cumsum(widths) - widths
-    starts, widths = starts[ranking], widths[ranking]
-    picks = np.repeat(starts - (np.cumsum(widths) - widths), widths)
+    starts, widths = starts[ranking], np.diff(starts, append=len(pool))[ranking]
+    new_starts = np.cumsum(widths) - widths
+    picks = np.repeat(starts - new_starts, widths)
     picks += np.arange(len(picks))
-    pool = Cells.concat(parts)
-    if not shared.any():
-        return pool.take(picks)
+    if not repeats.any():
+        merged = pool.take(picks)
+        return Cells(merged.data, merged.offsets, new_starts)
 
+    shared = np.append(repeats, False) | np.append(False, repeats)
     places = np.flatnonzero(np.repeat(shared, widths))
     contested = pool.take(picks[places]).sorted()
     picks[places] = len(pool) + np.arange(len(places))
     overwritten = places[:-1][to_numpy(pc.equal(contested.key[1:], contested.key[:-1]))]
-    return Cells.concat([pool, contested]).take(np.delete(picks, overwritten))
+    merged = Cells.concat([pool, contested]).take(np.delete(picks, overwritten))
+    new_starts = new_starts[np.append(True, ~repeats)]
+    return Cells(merged.data, merged.offsets, new_starts - overwritten.searchsorted(new_starts))
+
+
+def _taken_through(blocks: list[Cells], bound: SortKey) -> Iterator[Cells]:
+    """Removes from the front of `blocks` what it gives."""
+    while blocks and blocks[0].sort_key(0) <= bound:
+        cells = blocks.pop(0)
+        if cells.sort_key(-1) > bound:
+            count = bisect_right(range(len(cells)), bound, key=cells.sort_key)
+            blocks.insert(0, cells[count:])
+            cells = cells[:count]
+        yield cells

@@ -5,7 +5,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_provider_hbase_migrate.cells.arrays import binary_from, to_arrow, to_numpy
+from airflow_provider_hbase_migrate.cells.arrays import binary_from, picked, to_numpy
 from airflow_provider_hbase_migrate.cells.block import CellType
 from airflow_provider_hbase_migrate.errors import DataError
 
@@ -19,7 +19,7 @@ def ops_of(types: npt.NDArray[np.uint8]) -> pa.DictionaryArray:
     places = _PLACES.take(types)
     if places.min(initial=0) < 0:
         raise DataError(f"HBase sent a cell of the unknown type {types[places.argmin()]}.")
-    return pa.DictionaryArray.from_arrays(to_arrow(places), _NAMES, safe=False)
+    return picked(_NAMES, places)
 
 
 def types_of(ops: pa.Array) -> npt.NDArray[np.uint8]:

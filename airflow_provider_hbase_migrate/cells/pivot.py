@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from airflow_provider_hbase_migrate.cells.arrays import Mask, binary_from, binary_parts, to_arrow, to_numpy
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType, column_key
 from airflow_provider_hbase_migrate.cells.casts import present
+from airflow_provider_hbase_migrate.cells.names import row_numbers
 from airflow_provider_hbase_migrate.cells.text import escape
 from airflow_provider_hbase_migrate.errors import DataError
 
@@ -50,15 +51,7 @@ def whole_rows(stream: Iterable[Cells], max_row_bytes: int, smallest: int = _SMA
 def rows_of(cells: Cells, first: int, end: int) -> Cells:
     """A slice by row numbers."""
     starts = cells.row_starts
-    if first == 0 and end >= len(starts):
-        return cells
-    stop = starts[end] if end < len(starts) else len(cells)
-    return Cells(cells.data, cells.offsets[starts[first] : stop + 1], starts[first:end] - starts[first])
-
-
-def row_numbers(cells: Cells) -> npt.NDArray[np.int64]:
-    """For each cell, which of the block's rows it is in."""
-    return np.repeat(np.arange(len(cells.row_starts)), np.diff(cells.row_starts, append=len(cells)))
+    return cells[starts[first] : starts[end] if end < len(starts) else None]
 
 
 class Pivot:
@@ -68,12 +61,8 @@ class Pivot:
 
     def numbers(self, cells: Cells) -> npt.NDArray[np.int32]:
         """For each cell, the number of its column, or `MISSING`."""
-        names, period = cells.column, len(self._keys)
-        # Where every row has every column, the names repeat, which is quicker to confirm than to look each one up.
-        if len(names) > period and names[period:].equals(names[:-period]):
-            names = names[:period]
-        found = to_numpy(pc.coalesce(pc.index_in(names, self._keys), _MISSING))
-        return np.tile(found, -(-len(cells) // max(len(found), 1)))[: len(cells)]
+        names = cells.distinct_columns
+        return to_numpy(pc.coalesce(pc.index_in(names.dictionary, self._keys), _MISSING)).take(to_numpy(names.indices))
 
     def slots(self, cells: Cells) -> npt.NDArray[np.int32]:
         """A matrix of columns by rows: the index of the put that belongs there, or `MISSING`.

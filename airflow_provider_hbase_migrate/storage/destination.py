@@ -66,7 +66,8 @@ class PieceWriter(ABC):
     """Takes one piece's records, on one thread. Nothing is visible before the commit."""
 
     @abstractmethod
-    def write(self, batch: pa.RecordBatch) -> None: ...
+    def write(self, batch: pa.RecordBatch) -> None:
+        """It has the delivery's schema, except that a column of text may come as a dictionary array."""
 
     @property
     @abstractmethod

@@ -29,7 +29,7 @@ class BlockWriter(PieceWriter):
         ids = _BLOCK_IDS // slot.parts
         if not ids:
             raise ConfigError(f"One upload has at most {_BLOCK_IDS:,} blocks. Export narrower ranges of keys.")
-        self._project, self._session = project, session
+        self._project, self._session, self._schema = project, session, schema
         self._id = slot.part * ids + slot.ordinal
         # Blocks grow as a part uses up its ids, and its last one takes all that is left.
         self._limit = None if slot.ordinal + 1 == ids else BLOCK_BYTES << (_DOUBLINGS * slot.ordinal // ids)
@@ -38,6 +38,7 @@ class BlockWriter(PieceWriter):
         self._records = 0
 
     def write(self, batch: pa.RecordBatch) -> None:
+        batch = batch.cast(self._schema)
         check_cells(batch)
         self._spool.write_batch(batch)
         self._records += batch.num_rows

@@ -1,5 +1,6 @@
 """One Parquet file, streamed onto an upload a row group at a time."""
 
+import base64
 from contextlib import suppress
 from typing import Any
 
@@ -19,7 +20,10 @@ _PAGE_BYTES = 128 << 10  # small enough to be compressed from the processor's ca
 
 
 class ParquetFile:
-    """The upload begins with the first row group. `options` override what is chosen for `ParquetWriter`."""
+    """The upload begins with the first row group. `options` override what is chosen for `ParquetWriter`.
+
+    A column may come as dictionary arrays of its type, if it does in every batch.
+    """
 
     def __init__(
         self, folder: Folder, name: str, schema: pa.Schema, group_bytes: int = ROW_GROUP_BYTES, **options: Any
@@ -65,14 +69,21 @@ class ParquetFile:
                 self._stream.close()
 
     def _flush(self) -> Upload:
-        group = pa.Table.from_batches(self._batches, self._schema)
+        group = pa.Table.from_batches(self._batches) if self._batches else pa.Table.from_batches([], self._schema)
         if self._upload is None:
             self._upload = self._folder.upload(self._name)
             # Arrow makes several small writes for each column, and each would be a call into Python.
             self._stream = pa.BufferedOutputStream(pa.PythonFile(self._upload, "w"), _BUFFER_BYTES)
-            self._writer = pq.ParquetWriter(self._stream, self._schema, **_options_for(group) | self._options)
+            self._options = _options_for(group) | self._options
+            self._writer = pq.ParquetWriter(self._stream, group.schema, **self._options | {"store_schema": False})
+            if self._options.get("store_schema", True):  # ours, so that no reader sees which columns were dictionaries
+                stored = {b"ARROW:schema": base64.b64encode(self._schema.serialize())}
+                self._writer.add_key_value_metadata((self._schema.metadata or {}) | stored)
         if group.num_rows:
-            self._writer.write_table(group, row_group_size=group.num_rows)
+            kept = self._options["use_dictionary"]
+            # Parquet would give up a dictionary that changes within a row group.
+            columns = [group[name].unify_dictionaries() if name in kept else group[name] for name in group.column_names]
+            self._writer.write_table(pa.Table.from_arrays(columns, schema=group.schema), row_group_size=group.num_rows)
         self._batches, self._buffered = [], 0
         return self._upload
 
@@ -97,4 +108,6 @@ def _is_text(kind: pa.DataType) -> bool:
 
 
 def _repeats(column: pa.ChunkedArray) -> bool:
-    return pa.types.is_dictionary(column.type) or len(pc.unique(column)) * 16 <= len(column)
+    if pa.types.is_dictionary(column.type):  # it costs less, so fewer repeats pay
+        return len(pc.unique(column.chunk(0).indices)) * 3 <= len(column.chunk(0))
+    return len(pc.unique(column)) * 16 <= len(column)

@@ -17,7 +17,10 @@ def test_streams_merge_and_the_later_one_wins(seed):
     rng = random.Random(seed)
     streams = [raw_cells(rng, rng.choice([0, 1, 10, 120])) for _ in range(rng.randint(0, 4))]
     everything = [cell for stream in streams for cell in stream]
-    assert tuples(merge(cut(rng, stream) for stream in streams)) == last_of_each_key(everything)
+    merged = list(merge((cut(rng, stream) for stream in streams), rng.choice([0, 500, 10**6])))
+    assert tuples(merged) == last_of_each_key(everything)
+    for block in merged:
+        assert block.row_starts.tolist() == Cells(block.data, block.offsets).row_starts.tolist()
     assert in_order(Cells.from_tuples(everything)).tuples() == last_of_each_key(everything)
 
 

@@ -34,6 +34,20 @@ def test_row_groups_are_bounded_and_only_repeating_columns_get_a_dictionary(fold
     assert (columns[0].compression, columns[0].statistics.min) == ("ZSTD", "r002000")
 
 
+def test_columns_that_come_as_dictionaries_are_read_as_plain_ones(folder):
+    plain = [batch(first).select(["rowkey", "status"]) for first in (0, 1000)]
+    schema = pa.schema([pa.field("rowkey", pa.string(), metadata={"a": "b"}), ("status", pa.string())], {"c": "d"})
+    file = ParquetFile(folder, "a.parquet", schema)
+    for item in plain:
+        file.write(pa.record_batch([column.dictionary_encode() for column in item.columns], schema.names))
+    folder.complete(file.finish())
+    with folder.open("a.parquet") as stream:
+        stored = pq.ParquetFile(stream)
+        assert stored.schema_arrow.equals(schema, check_metadata=True)
+        assert stored.read() == pa.Table.from_batches(plain)
+    assert [stored.metadata.row_group(0).column(index).has_dictionary_page for index in (0, 1)] == [False, True]
+
+
 @pytest.mark.filterwarnings("error")
 def test_an_aborted_file_leaves_nothing_even_after_a_stop(folder):
     file = ParquetFile(folder, "a.parquet", batch(0).schema, group_bytes=1)

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -42,27 +43,22 @@ def write(pool: Pool, locations: Sequence[Location], cells: Cells, wal: bool) ->
 
 def _by_region(locations: Sequence[Location], cells: Cells) -> list[tuple[Location, Cells]]:
     starts = [location.keys.start for location in locations]
-    rows = _rows(cells)
+    rows = cells.rows_at(cells.row_starts)
     lowest, highest = (bisect_right(starts, row.as_py()) - 1 for row in pc.min_max(rows).values())
     if lowest == highest:
         return [(locations[lowest], cells)]
     regions = np.array([bisect_right(starts, row) - 1 for row in rows.to_pylist()])
     regions = np.repeat(regions, np.diff(cells.row_starts, append=len(cells)))
-    order = np.argsort(regions, kind="stable")
-    numbers, firsts, counts = np.unique(regions[order], return_index=True, return_counts=True)
-    grouped = cells.take(order)
-    return [
-        (locations[n], grouped[first : first + count]) for n, first, count in zip(numbers, firsts, counts, strict=True)
-    ]
-
-
-def _rows(cells: Cells) -> pa.Array:
-    return cells.between(cells.layout.row[cells.row_starts], cells.layout.column[cells.row_starts])
+    if (regions[:-1] > regions[1:]).any():
+        order = np.argsort(regions, kind="stable")
+        cells, regions = cells.take(order), regions[order]
+    cuts = [0, *(np.flatnonzero(np.diff(regions)) + 1), len(cells)]
+    return [(locations[regions[start]], cells[start:end]) for start, end in pairwise(cuts)]
 
 
 def _region_action(location: Location, cells: Cells, wal: bool) -> bytes:
     """One mutation a row, encoded in bulk: a protobuf object for each would cost more than all the rest."""
-    rows = _rows(cells)
+    rows = cells.rows_at(cells.row_starts)
     row_length = np.diff(binary_parts(rows)[1]).astype(np.int64)
     mutation_length = row_length + 4 * _FIELD_BYTES
     before_row = _fields(

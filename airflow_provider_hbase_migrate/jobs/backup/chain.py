@@ -13,7 +13,7 @@ from airflow_provider_hbase_migrate.cells.merge import merge
 from airflow_provider_hbase_migrate.cells.ranges import ALL_KEYS, KeyRange, TimeRange
 from airflow_provider_hbase_migrate.errors import LossError
 from airflow_provider_hbase_migrate.hbase.schema import Table
-from airflow_provider_hbase_migrate.jobs.backup import spill
+from airflow_provider_hbase_migrate.jobs import spill
 from airflow_provider_hbase_migrate.jobs.backup.records import Record, StoredTable, damage_error
 from airflow_provider_hbase_migrate.storage.windows import gaps, overlap, window_text
 

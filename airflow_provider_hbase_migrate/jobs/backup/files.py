@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from airflow_provider_hbase_migrate.cells.arrays import Indices, binary_from, binary_parts, to_arrow, to_numpy
+from airflow_provider_hbase_migrate.cells.arrays import binary_from, to_arrow, to_numpy
 from airflow_provider_hbase_migrate.cells.block import Cells
+from airflow_provider_hbase_migrate.cells.names import families_and_qualifiers, row_keys
 from airflow_provider_hbase_migrate.cells.ops import ops_of, types_of
 from airflow_provider_hbase_migrate.cells.ranges import KeyRange
 from airflow_provider_hbase_migrate.errors import DataError
@@ -30,12 +31,13 @@ _SCHEMA = pa.schema(
         pa.field("tags", pa.binary()),
     ]
 )
+_REPEATING = ["rowkey", "op", "family", "qualifier"]
 _LEAST_GROUP_BYTES = 3 << 19
 _OPTIONS: dict[str, Any] = {
     # Compressing the values is the largest cost of a backup. Snappy takes less than zstd, and every engine reads it.
     "compression": dict.fromkeys(_SCHEMA.names, "zstd") | {"value": "snappy"},
     "compression_level": None,
-    "use_dictionary": ["rowkey", "op", "family", "qualifier"],
+    "use_dictionary": _REPEATING,
     "write_statistics": ["rowkey", "version"],
     "store_schema": False,
 }
@@ -84,7 +86,7 @@ def read_cells(folder: Folder, name: str, keys: KeyRange) -> Iterator[Cells]:
     """Only the row groups that may hold `keys` are fetched."""
     with folder.open(name) as stream:
         try:
-            file = pq.ParquetFile(stream, read_dictionary=["op"], pre_buffer=False)
+            file = pq.ParquetFile(stream, read_dictionary=_REPEATING, pre_buffer=False)
             for number in range(file.num_row_groups):
                 folder.stop.check()
                 if _may_hold(file.metadata.row_group(number).column(0).statistics, keys):
@@ -96,38 +98,18 @@ def read_cells(folder: Folder, name: str, keys: KeyRange) -> Iterator[Cells]:
 
 
 def _encode(cells: Cells) -> pa.RecordBatch:
-    """Parquet takes ready dictionaries as they are, which saves it hashing every row key and name."""
-    starts, layout = cells.row_starts, cells.layout
-    row_of_cell = np.repeat(np.arange(len(starts), dtype=np.int32), np.diff(starts, append=len(cells)))
-    rows = cells.between(layout.row[starts], layout.column[starts])
-    families, qualifiers = _names(cells)
     tags = cells.tags if cells.has_tags else pa.nulls(len(cells), pa.binary())
-    keys = pa.DictionaryArray.from_arrays(to_arrow(row_of_cell), rows, safe=False)
-    arrays = [keys, to_arrow(cells.timestamp), ops_of(cells.type), families, qualifiers]
+    arrays = [row_keys(cells), to_arrow(cells.timestamp), ops_of(cells.type), *families_and_qualifiers(cells)]
     return pa.RecordBatch.from_arrays([*arrays, cells.value, tags], schema=_SCHEMA)
-
-
-def _names(cells: Cells) -> tuple[pa.Array, pa.Array]:
-    """Each cell's family and qualifier. Only the distinct columns are taken apart."""
-    columns = pc.dictionary_encode(cells.column)
-    data, narrow_offsets = binary_parts(columns.dictionary)
-    offsets = narrow_offsets.astype(np.int64)
-    starts, ends = offsets[:-1] + 1, offsets[1:]
-    middles = starts + data.take(offsets[:-1])
-
-    def of_each_cell(starts: Indices, ends: Indices) -> pa.Array:
-        names = Cells(data, offsets).between(starts, ends)  # it only slices the buffer
-        return pc.take(pc.dictionary_encode(names), columns.indices, boundscheck=False)
-
-    return of_each_cell(starts, middles), of_each_cell(middles, ends)
 
 
 def _decode(batch: pa.RecordBatch) -> Cells:
     types, tags = types_of(batch["op"]), batch["tags"]
     tags = None if tags.null_count == len(tags) else pc.coalesce(tags, binary_from([b""])[0])
-    return Cells.from_columns(
-        batch["rowkey"], batch["family"], batch["qualifier"], to_numpy(batch["version"]), types, batch["value"], tags
-    )
+    rows, versions = batch["rowkey"], to_numpy(batch["version"])
+    cells = Cells.from_columns(rows, batch["family"], batch["qualifier"], versions, types, batch["value"], tags)
+    cells.row_starts = np.flatnonzero(np.diff(to_numpy(rows.indices), prepend=-1))  # Arrow gives each key one number
+    return cells
 
 
 def _may_hold(bounds: Any, keys: KeyRange) -> bool:

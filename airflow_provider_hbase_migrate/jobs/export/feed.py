@@ -9,7 +9,8 @@ import numpy as np
 from airflow_provider_hbase_migrate.cells.arrays import Mask, to_arrow, to_numpy
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.merge import merge
-from airflow_provider_hbase_migrate.cells.pivot import row_numbers, whole_rows
+from airflow_provider_hbase_migrate.cells.names import row_numbers
+from airflow_provider_hbase_migrate.cells.pivot import whole_rows
 from airflow_provider_hbase_migrate.cells.ranges import TimeRange
 from airflow_provider_hbase_migrate.cells.visible import Retention, visible
 from airflow_provider_hbase_migrate.hbase.cluster import Blocks

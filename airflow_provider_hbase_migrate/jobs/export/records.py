@@ -8,12 +8,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_provider_hbase_migrate.cells.arrays import Indices, Mask, binary_array, to_arrow
+from airflow_provider_hbase_migrate.cells.arrays import (
+    Indices,
+    Mask,
+    binary_array,
+    binary_from,
+    picked,
+    to_arrow,
+    to_numpy,
+)
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.casts import nulled, present
 from airflow_provider_hbase_migrate.cells.columns import Column, ValueType
+from airflow_provider_hbase_migrate.cells.names import families_and_qualifiers, row_numbers
 from airflow_provider_hbase_migrate.cells.ops import ops_of
-from airflow_provider_hbase_migrate.cells.pivot import MISSING, Pivot, row_numbers, rows_of, spread
+from airflow_provider_hbase_migrate.cells.pivot import MISSING, Pivot, rows_of, spread
 from airflow_provider_hbase_migrate.cells.spellings import to_escaped
 from airflow_provider_hbase_migrate.cells.types import MisfitError, arrow_type, decode
 
@@ -41,18 +50,20 @@ class Records(ABC):
 
     @abstractmethod
     def batches(self, cells: Cells, on_misfit: OnMisfit) -> Iterator[pa.RecordBatch]:
-        """If `on_misfit` returns, the record is left out or, for a value of a wide record, holds null."""
+        """If `on_misfit` returns, the record is left out or, for a value of a wide record, holds null.
+
+        A column of text may come as a dictionary array.
+        """
 
     def _keys(self, cells: Cells, on_misfit: OnMisfit) -> pa.Array:
         """One for each row; null if it does not fit."""
-        layout, starts = cells.layout, cells.row_starts
-        keys, bad = _decoded(cells.between(layout.row[starts], layout.column[starts]), self._key_type)
+        keys, bad = _decoded(cells.rows_at(cells.row_starts), self._key_type)
         if len(bad):
             on_misfit(Misfit(cells.filter(np.isin(row_numbers(cells), bad)), "row key", self._key_type))
         return keys
 
     def _batch(self, arrays: list[pa.Array], keep: Mask) -> pa.RecordBatch:
-        batch = pa.RecordBatch.from_arrays(arrays, schema=self.schema)
+        batch = pa.RecordBatch.from_arrays(arrays, self.schema.names)
         return batch if keep.all() else batch.filter(to_arrow(keep))
 
 
@@ -73,22 +84,25 @@ class KeyValueRecords(Records):
         )
 
     def batches(self, cells: Cells, on_misfit: OnMisfit) -> Iterator[pa.RecordBatch]:
-        keys = self._keys(cells, on_misfit).take(to_arrow(row_numbers(cells)))
-        keep = present(keys)
+        keys, rows = self._keys(cells, on_misfit), row_numbers(cells)
+        keep, kinds = present(keys).take(rows), cells.type
 
-        def typed(part: str, raw: pa.Array, kind: ValueType, given: Mask) -> pa.Array:
-            values, bad = _decoded(raw if kind.is_byte_string else nulled(raw, given), kind)
+        def set_aside(part: str, kind: ValueType, bad: Indices) -> None:
             if len(bad := bad[keep[bad]]):
                 on_misfit(Misfit(cells.take(bad), part, kind))
                 keep[bad] = False
-            return values
 
-        kinds = cells.type
-        whole_family = (kinds == CellType.DeleteFamily) | (kinds == CellType.DeleteFamilyVersion)
-        qualifiers = typed("qualifier", cells.qualifier, self._qualifier_type, ~whole_family)
-        values = typed("value", cells.value, self._value_type, kinds == CellType.Put)
-        ops, families = ops_of(kinds).dictionary_decode(), to_escaped(cells.family).values
-        yield self._batch([keys, to_arrow(cells.timestamp), ops, families, qualifiers, values], keep)
+        families, raw_names = families_and_qualifiers(cells)
+        names, columns = _decoded(raw_names.dictionary, self._qualifier_type)[0], to_numpy(raw_names.indices)
+        if names.null_count:
+            whole_family = (kinds == CellType.DeleteFamily) | (kinds == CellType.DeleteFamilyVersion)
+            set_aside("qualifier", self._qualifier_type, np.flatnonzero(~present(names).take(columns) & ~whole_family))
+        kind = self._value_type
+        values, bad = _decoded(cells.value if kind.is_byte_string else nulled(cells.value, kinds == CellType.Put), kind)
+        set_aside("value", kind, bad)
+        families = picked(to_escaped(families.dictionary).values, to_numpy(families.indices))
+        arrays = [_repeated(keys, rows), to_arrow(cells.timestamp), ops_of(kinds), families, _repeated(names, columns)]
+        yield self._batch([*arrays, values], keep)
 
 
 class WideRecords(Records):
@@ -138,6 +152,13 @@ class WideRecords(Records):
 def _field(name: str, kind: ValueType, **metadata: str) -> pa.Field:
     """The metadata lets a load turn the records back into cells."""
     return pa.field(name, arrow_type(kind), metadata={"hbase_type": str(kind), **metadata})
+
+
+def _repeated(values: pa.Array, indices: Indices) -> pa.Array:
+    if values.type not in (pa.string(), pa.binary()):
+        return values.take(to_arrow(indices))
+    # Only records that are left out have null text, which Parquet refuses in a dictionary.
+    return picked(pc.coalesce(values, binary_from([b""]).view(values.type)[0]), indices)
 
 
 def _value_spans(cells: Cells) -> pa.Array:

@@ -15,11 +15,11 @@ from airflow_provider_hbase_migrate.jobs.load.origin import Origin, Survey
 from airflow_provider_hbase_migrate.jobs.load.prefetch import prefetched
 from airflow_provider_hbase_migrate.jobs.load.readable import unreadable
 from airflow_provider_hbase_migrate.jobs.load.sinks import Spread, WholePart
+from airflow_provider_hbase_migrate.jobs.load.sorting import Sorting
 from airflow_provider_hbase_migrate.jobs.load.spec import ImportSpec
 from airflow_provider_hbase_migrate.jobs.load.stamping import UNSTAMPED, Clock, Stamping, unwritten
 from airflow_provider_hbase_migrate.jobs.run import Run
 from airflow_provider_hbase_migrate.jobs.spec import Report
-from airflow_provider_hbase_migrate.jobs.writing.bulk import RUN_BYTES
 from airflow_provider_hbase_migrate.jobs.writing.readback import describe
 from airflow_provider_hbase_migrate.jobs.writing.target import Target
 
@@ -64,13 +64,7 @@ class LoadJob(Job[ImportSpec]):
             yield from self._target.portions(self._checked(cells, outcome) for cells in blocks if cells)
 
     def sink(self, part: Part, name: str) -> Sink:
-        sink = self._target.sink(self.spec.table, ordered=False)
-        channels = self._channels // min(self.spec.channels, len(self.plan.parts))
-        if self._target.path == "api" and channels > 1:
-            sink = Spread(sink, partial(self._target.writer.write, self.spec.table), channels)
-        if self._by_clock:
-            sink = self._stamping(sink)
-        return WholePart(sink, self._outcome(part), self._survey.markers_last and not self._by_clock)
+        return WholePart(self._way_in(), self._outcome(part), self._survey.markers_last and not self._by_clock)
 
     def commit(self, pieces: Sequence[Piece]) -> Report:
         for part, piece in zip(self.plan.parts, pieces, strict=True):
@@ -115,13 +109,20 @@ class LoadJob(Job[ImportSpec]):
         ahead = self._origin.read_ahead or self._in_turn
         yield from prefetched(read, self.run.stop, self._context.copy()) if ahead else read()
 
-    def _stamping(self, sink: Sink) -> Sink:
-        if self._target.path == "bulk":
-            return Stamping(sink, self._clock, RUN_BYTES, None)
-        table = self._target.schema(self.spec.table)
+    def _way_in(self) -> Sink:
+        target, table = self._target, self._target.schema(self.spec.table)
+        if target.path == "bulk":
+            families = [family.name for family in table.families]
+            clock = self._clock if self._by_clock else None
+            return Sorting(target.staging(table.name).sink(), families, self.run.stop, clock)
+        sink = target.writer.sink(table.name, ordered=False)
+        if (channels := self._channels // min(self.spec.channels, len(self.plan.parts))) > 1:
+            sink = Spread(sink, partial(target.writer.write, table.name), channels)
+        if not self._by_clock:
+            return sink
         repeats = self._resumed and any(table.family(family.name).versions > 1 for family in self._survey.families)
-        needed = partial(unwritten, self._target.cluster, table.name, self.plan.began) if repeats else None
-        return Stamping(sink, self._clock, 0, needed)
+        needed = partial(unwritten, target.cluster, table.name, self.plan.began) if repeats else None
+        return Stamping(sink, self._clock, needed)
 
     def _checked(self, cells: Cells, outcome: Details) -> Cells:
         if self._by_clock:
@@ -139,7 +140,7 @@ class LoadJob(Job[ImportSpec]):
         return cells
 
     def _write_markers(self, part: Part, piece: Piece) -> None:
-        sink = self._target.sink(self.spec.table, ordered=False)
+        sink = self._way_in()
         try:
             with closing(self._blocks(part, {})) as blocks:
                 for cells in blocks:

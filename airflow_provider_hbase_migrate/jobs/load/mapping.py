@@ -9,7 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_provider_hbase_migrate.cells.arrays import Indices, Mask, binary_from, binary_parts, to_arrow, to_numpy
+from airflow_provider_hbase_migrate.cells.arrays import (
+    Indices,
+    Mask,
+    binary_from,
+    binary_parts,
+    picked,
+    to_arrow,
+    to_numpy,
+)
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
 from airflow_provider_hbase_migrate.cells.casts import present
 from airflow_provider_hbase_migrate.cells.columns import ValueType
@@ -96,18 +104,20 @@ class _Conversion:
 
         row, column, in_order = _arrange(keys, versions, rows, written)
         marker = ~filled[row, column] if self._layout.nulls == "delete" else np.False_
-        value = pa.concat_arrays([values for _, values in columns]).take(to_arrow(column * len(keys) + row))
-        picks = to_arrow(column)
+        pool = pa.concat_arrays([values for _, values in columns])
         cells = Cells.from_columns(
-            keys.take(to_arrow(row)),
-            binary_from([cell.family for cell, _ in columns]).take(picks),
-            binary_from([cell.qualifier for cell, _ in columns]).take(picks),
+            picked(keys, row),
+            picked(binary_from([cell.family for cell, _ in columns]), column),
+            picked(binary_from([cell.qualifier for cell, _ in columns]), column),
             # A marker hides its own timestamp too, which would hide the value that a retry may bring.
             np.maximum(versions[row] - marker, 0),
             np.where(marker, CellType.DeleteColumn, CellType.Put),
-            pc.coalesce(value, _EMPTY),
+            picked(pc.coalesce(pool, _EMPTY), column * len(keys) + row),
         )
-        return cells if in_order else cells.sorted()
+        if not in_order:
+            return cells.sorted()
+        cells.row_starts = np.flatnonzero(np.diff(row, prepend=-1))
+        return cells
 
     def _row_keys(self) -> pa.Array:
         keys = pc.binary_join_element_wise(*map(self._key_part, self._layout.key), _EMPTY, null_handling="skip")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,8 +12,10 @@ from airflow_provider_hbase_migrate.hbase.schema import Family
 from airflow_provider_hbase_migrate.jobs.job import Details, Part
 from airflow_provider_hbase_migrate.jobs.load.batches import batches
 from airflow_provider_hbase_migrate.jobs.load.layout import Layout
-from airflow_provider_hbase_migrate.jobs.load.mapping import Mapper, Reject, refuse
+from airflow_provider_hbase_migrate.jobs.load.mapping import Mapper
+from airflow_provider_hbase_migrate.jobs.load.prefetch import prefetched
 from airflow_provider_hbase_migrate.jobs.writing.preflight import Volume
+from airflow_provider_hbase_migrate.stop import Stop
 
 
 @dataclass(frozen=True)
@@ -51,16 +54,19 @@ class Origin(ABC):
 class Stream(Origin):
     """Rows that come once, in one part."""
 
-    def __init__(self, name: str, rows: Callable[[], Iterable[Any]], layout: Layout, reject: Reject = refuse) -> None:
-        self._name, self._rows, self._layout, self._reject = name, rows, layout, reject
+    def __init__(self, name: str, rows: Callable[[], Iterable[Any]], layout: Layout, stop: Stop) -> None:
+        self._name, self._rows, self._layout, self._stop = name, rows, layout, stop
 
     def survey(self) -> Survey:
         return layout_survey(self._layout, [Part(source=self._name)])
 
     def cells(self, part: Part, timestamp: int, outcome: Details) -> Iterator[Cells]:
-        mapper = Mapper(self._layout, self._name, self._reject)
-        for batch in batches(self._rows(), [name for name in self._layout.fields if "." in name]):
-            yield mapper.cells(batch, timestamp)
+        mapper = Mapper(self._layout, self._name)
+        paths = [name for name in self._layout.fields if "." in name]
+        # A driver holds the GIL or waits for its server, and the mapper mostly does neither.
+        with closing(prefetched(lambda: batches(self._rows(), paths), self._stop)) as source:
+            for batch in source:
+                yield mapper.cells(batch, timestamp)
         outcome |= mapper.outcome()
 
 

@@ -16,7 +16,7 @@ _END = object()
 
 
 def prefetched(
-    source: Callable[[], Iterable[Item]], stop: Stop, context: contextvars.Context
+    source: Callable[[], Iterable[Item]], stop: Stop, context: contextvars.Context | None = None
 ) -> Generator[Item, None, None]:
     """`source` is called, read and closed on that one thread, as database drivers require."""
     ready: queue.Queue[Any] = queue.Queue(1)
@@ -36,6 +36,7 @@ def prefetched(
         except BaseException as error:
             offer(error)
 
+    context = contextvars.copy_context() if context is None else context
     threading.Thread(target=context.run, args=[produce], name="source", daemon=True).start()
     try:
         while True:

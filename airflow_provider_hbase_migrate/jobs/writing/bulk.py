@@ -7,13 +7,13 @@ import threading
 import uuid
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 import pyarrow.compute as pc
 
 from airflow_provider_hbase_migrate.cells.arrays import to_numpy
 from airflow_provider_hbase_migrate.cells.block import Cells, column_key
-from airflow_provider_hbase_migrate.cells.merge import in_order
 from airflow_provider_hbase_migrate.cells.ranges import KeyRange
 from airflow_provider_hbase_migrate.errors import ConfigError, MigrateError, StoppedError
 from airflow_provider_hbase_migrate.hbase.cluster import Cluster
@@ -27,7 +27,6 @@ from airflow_provider_hbase_migrate.storage.folder import Folder
 log = logging.getLogger(__name__)
 
 PIECE_BYTES = 1 << 30
-RUN_BYTES = 24 << 20
 _FOLDER = "hbase-migrate-staging"
 _STAGED = re.compile(r"(?P<owner>[0-9a-f]{16})-(?P<created>\d+)-[0-9a-f]{12}\.hfile")
 _NO_CONNECTOR = re.compile("No FileSystem for scheme|ClassNotFound")
@@ -43,9 +42,8 @@ class Staging:
         self._regions: list[KeyRange] = []
         self._turns: dict[KeyRange, threading.Lock] = {}
 
-    def sink(self, ordered: bool = True) -> Sink:
-        """Unless `ordered`, cells may come in any order, and of equal keys the last is kept."""
-        return _BulkSink(self) if ordered else _SortingSink(self)
+    def sink(self) -> "BulkSink":
+        return BulkSink(self)
 
     def clean(self) -> None:
         """Remove what killed attempts left: the owner's files, and those of jobs that were given up long ago."""
@@ -94,11 +92,15 @@ class _StagedFile:
         self._last_row = cells.row_at(-1)
 
     def load(self) -> None:
-        self._writer.close()
-        self._folder.complete(self._upload.finish())
-        if not self._staging.cluster.patiently(self._offer):
-            self._cut_again()
-        self._folder.delete([self._name])
+        try:
+            self._writer.close()
+            self._folder.complete(self._upload.finish())
+            if not self._staging.cluster.patiently(self._offer):
+                self._cut_again()
+            self._folder.delete([self._name])
+        except BaseException:
+            self.abort()
+            raise
 
     def abort(self) -> None:
         self._upload.abort()
@@ -132,7 +134,7 @@ class _StagedFile:
 
     def _cut_again(self) -> None:
         log.info("A region of %s has split. Cutting a staged file again.", self._staging.table.name)
-        sink = _BulkSink(self._staging)
+        sink = BulkSink(self._staging)
         try:
             with self._folder.open(self._name) as file:
                 for cells in read_hfile(file, self._writer.codec, tags=self._writer.tags):
@@ -143,14 +145,19 @@ class _StagedFile:
             sink.abort()
 
 
-class _BulkSink(Sink):
-    """Has one file open for each family, and loads them when the cells pass into another region."""
+class BulkSink(Sink):
+    """Has one file open for each family, and loads them when the cells pass into another region.
+
+    Cells come in HBase's order, which may begin anew after `load`. Of equal keys, HBase shows the last loaded.
+    """
 
     def __init__(self, staging: Staging) -> None:
         self._staging = staging
         self._files: dict[bytes, _StagedFile] = {}
         self._region: KeyRange | None = None
         self._bytes = self._loaded = 0
+        self._loader = ThreadPoolExecutor(1, "load")
+        self._loading: Future[None] | None = None
 
     @property
     def full(self) -> bool:
@@ -160,7 +167,7 @@ class _BulkSink(Sink):
         self._bytes += cells.nbytes
         while cells:
             if self._region is None or cells.row_at(0) not in self._region:
-                self.load()
+                self._hand_over(*self._files)
                 self._region = self._staging.region_of(cells.row_at(0))
             within = len(cells)
             if cells.row_at(-1) not in self._region:
@@ -170,56 +177,36 @@ class _BulkSink(Sink):
             cells = cells[within:]
 
     def load(self) -> None:
-        for family in list(self._files):
-            self._load(family)
+        self._hand_over(*self._files)
+        self._await_load()
 
     def finish(self, piece: Piece) -> Details:
         self.load()
+        self._loader.shutdown()
         return {"hfiles": self._loaded}
 
     def abort(self) -> None:
+        self._loader.shutdown()
         while self._files:
             self._files.popitem()[1].abort()
 
     def _file_for(self, family: bytes, cells: Cells) -> _StagedFile:
         if family in self._files and not self._files[family].takes(cells):
-            self._load(family)
+            self._hand_over(family)
         if family not in self._files:
             self._files[family] = _StagedFile(self._staging, self._staging.table.family(family), cells)
         return self._files[family]
 
-    def _load(self, family: bytes) -> None:
-        self._files[family].load()
-        del self._files[family]
-        self._loaded += 1
+    def _hand_over(self, *families: bytes) -> None:
+        """The server copies one file while the next is written."""
+        for family in families:
+            self._await_load()
+            self._loading = self._loader.submit(self._files.pop(family).load)
+            self._loaded += 1
 
-
-class _SortingSink(_BulkSink):
-    """Loads one sorted run after another. Of equal keys, HBase shows the cell that was loaded last."""
-
-    def __init__(self, staging: Staging) -> None:
-        super().__init__(staging)
-        self._run: list[Cells] = []
-        self._run_bytes = 0
-
-    @property
-    def full(self) -> bool:
-        return False
-
-    def write(self, cells: Cells) -> None:
-        self._run.append(cells)
-        self._run_bytes += cells.nbytes
-        if self._run_bytes >= RUN_BYTES:
-            self._end_run()
-
-    def finish(self, piece: Piece) -> Details:
-        self._end_run()
-        return super().finish(piece)
-
-    def _end_run(self) -> None:
-        cells, self._run, self._run_bytes = Cells.concat(self._run), [], 0
-        super().write(in_order(cells))
-        self.load()
+    def _await_load(self) -> None:
+        if self._loading:
+            self._loading.result()
 
 
 def _by_family(cells: Cells) -> Iterator[tuple[bytes, Cells]]:

@@ -98,9 +98,9 @@ class Target:
         with closing(self.cluster.scan(Scan(table, keys, versions=1, keys_only=True, limit=1))) as blocks:
             return any(blocks)
 
-    def sink(self, table: str, ordered: bool = True) -> Sink:
-        """`ordered` says that the cells come in HBase's order. Of equal keys, the later one wins."""
-        return self._staging(table).sink(ordered) if self.path == "bulk" else self.writer.sink(table, ordered)
+    def sink(self, table: str) -> Sink:
+        """For cells in HBase's order."""
+        return self.staging(table).sink() if self.path == "bulk" else self.writer.sink(table)
 
     def portions(self, blocks: Iterable[Cells]) -> Iterator[Cells]:
         """For a job's `read`."""
@@ -109,7 +109,7 @@ class Target:
     def clean(self, table: str) -> None:
         """Remove what this run left in staging. For `commit` and `discard`."""
         if self.path == "bulk" and self.cluster.find(table):
-            self._staging(table).clean()
+            self.staging(table).clean()
 
     def hidden(self, table: str, written: Cells) -> Cells:
         """Those of the puts that cannot be read back. If there are any, raise `readback.hidden_error`."""
@@ -122,19 +122,19 @@ class Target:
             self._schemas[table] = self.cluster.describe(table)
         return self._schemas[table]
 
+    def staging(self, table: str) -> "Staging":
+        from airflow_provider_hbase_migrate.jobs.writing.bulk import Staging
+
+        if table not in self._stagings:
+            self._stagings.setdefault(table, Staging(self._folder, self._run.key, self.cluster, self.schema(table)))
+        return self._stagings[table]
+
     def _why(self) -> str:
         if self.path == "bulk":
             return "by bulk load, since staging is given and the target can load HFiles. Write limits do not apply."
         if self._spec.staging:
             return f"through the API, since connection '{self.cluster.endpoint.conn_id}' cannot bulk load."
         return "through the API, since no staging location is given."
-
-    def _staging(self, table: str) -> "Staging":
-        from airflow_provider_hbase_migrate.jobs.writing.bulk import Staging
-
-        if table not in self._stagings:
-            self._stagings.setdefault(table, Staging(self._folder, self._run.key, self.cluster, self.schema(table)))
-        return self._stagings[table]
 
     def _lost_splits(self, table: str, splits: Sequence[bytes], kept: Sequence[bytes]) -> list[str]:
         wanted = len(thin(splits, None)) + 1

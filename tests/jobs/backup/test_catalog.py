@@ -9,7 +9,8 @@ from click.testing import CliRunner
 from airflow_provider_hbase_migrate.cells.ranges import time_text
 from airflow_provider_hbase_migrate.cli.commands import main
 from airflow_provider_hbase_migrate.errors import ConfigError, DataError, LossError, NotFoundError, UnsupportedError
-from airflow_provider_hbase_migrate.jobs.backup import chain, spill
+from airflow_provider_hbase_migrate.jobs import spill
+from airflow_provider_hbase_migrate.jobs.backup import chain
 from airflow_provider_hbase_migrate.operators import HBaseBackupPruneOperator
 from tests.support.airflow import run_operator
 from tests.support.backups import BackupPlan, day, window

@@ -18,7 +18,6 @@ from airflow_provider_hbase_migrate.jobs.export.spec import ExportSpec
 from airflow_provider_hbase_migrate.jobs.load import parquet
 from airflow_provider_hbase_migrate.jobs.load.spec import LoadSpec
 from airflow_provider_hbase_migrate.jobs.run import Run
-from airflow_provider_hbase_migrate.jobs.runner import run_job
 from airflow_provider_hbase_migrate.jobs.spec import Window
 from tests.support.java import DELETE, DELETE_COLUMN, DELETE_FAMILY, PUT
 from tests.support.jobs import MemoryStore, make_run
@@ -26,18 +25,6 @@ from tests.support.storage import storage_connection
 
 DAY = 86_400_000
 MONDAY = 1772409600000
-
-
-@pytest.fixture
-def load(hbase_sandbox, table_name):
-    def load(rows=None, run=None, **arguments):
-        spec = LoadSpec.parse(**{"table": table_name} | arguments)
-        with run or make_run(hbase_sandbox, storage_connection(hbase_sandbox)) as run:
-            return run_job(
-                spec.job(run) if rows is None else spec.stream_job(run, rows if callable(rows) else lambda: rows)
-            )
-
-    return load
 
 
 @pytest.fixture

@@ -9,10 +9,8 @@ from airflow_provider_hbase_migrate.errors import ConfigError
 from airflow_provider_hbase_migrate.hbase.compression import CODECS
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.jobs.copy.spec import CopySpec
-from airflow_provider_hbase_migrate.jobs.writing import bulk
 from airflow_provider_hbase_migrate.jobs.writing.bulk import Staging
 from tests.cells.histories import cut, raw_cells, tuples
-from tests.cells.test_merge import last_of_each_key
 from tests.cells.test_visible import model, with_ttls
 from tests.support.jobs import make_run
 from tests.support.storage import storage_connection
@@ -33,8 +31,8 @@ def staging_for(hbase_sandbox, java, table_name, tmp_path):
     java.drop_table(table_name)
 
 
-def load(staging, blocks, **options):
-    sink = staging.sink(**options)
+def load(staging, blocks):
+    sink = staging.sink()
     for cells in filter(None, blocks):
         sink.write(cells)
     return sink.finish(None)
@@ -100,15 +98,6 @@ def test_a_server_seeks_through_a_two_level_index_and_splits_the_file(staging_fo
     assert tuples(staging.cluster.scan(Scan(table_name, rows=tuple(cell[0] for cell in wanted)))) == wanted
     java.split(table_name, b"02000")
     assert java.scan(table_name) == cells
-
-
-def test_unsorted_cells_are_loaded_in_runs_and_the_last_of_equal_keys_wins(staging_for, java, table_name, monkeypatch):
-    monkeypatch.setattr(bulk, "RUN_BYTES", 4000)
-    rng = random.Random(3)
-    cells = [(*rng.choice(rows(150))[:5], b"%d" % n) for n in range(500)]
-    blocks = [Cells.from_tuples(cells[start : start + 50]) for start in range(0, 500, 50)]
-    assert load(staging_for(families=FAMILIES, splits=[b"00075"]), blocks, ordered=False)["hfiles"] > 4
-    assert java.scan(table_name) == last_of_each_key(cells)
 
 
 def test_files_that_are_loaded_together_all_overwrite_the_regions_cells(staging_for, java, table_name):

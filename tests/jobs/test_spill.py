@@ -5,7 +5,7 @@ import pytest
 
 from airflow_provider_hbase_migrate.cells.merge import merge
 from airflow_provider_hbase_migrate.errors import TransientError
-from airflow_provider_hbase_migrate.jobs.backup import spill
+from airflow_provider_hbase_migrate.jobs import spill
 from tests.cells.histories import cut, raw_cells, tuples
 from tests.cells.test_merge import last_of_each_key
 
