@@ -31,7 +31,7 @@ class Bench:
         self.scratch = scratch / workload.name
         self.scratch.mkdir()
         self.cluster = make_run(sandbox).cluster("hbase_default")
-        self.source = cache(lambda times=ALL_TIME: self.contents(self.table, times))
+        self.source = cache(lambda times=ALL_TIME, raw=True: self.contents(self.table, times, raw))
         self.environment = sandbox.environment() | {"AIRFLOW_HOME": str(scratch), "XDG_STATE_HOME": str(scratch)}
 
     def fill(self) -> None:
@@ -43,10 +43,10 @@ class Bench:
         if not self.workload.churn:
             expect("cells in the source", self.source().cells, self.workload.rows * len(self.workload.columns))
 
-    def contents(self, table: str, times: TimeRange = ALL_TIME) -> Contents:
+    def contents(self, table: str, times: TimeRange = ALL_TIME, raw: bool = True) -> Contents:
         def tally(keys: KeyRange) -> Tally:
             tally = Tally()
-            for cells in self.cluster.scan(Scan(table, keys, times, raw=True)):
+            for cells in self.cluster.scan(Scan(table, keys, times, raw=raw)):
                 tally.add(cells)
             return tally
 

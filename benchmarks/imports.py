@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ from airflow_provider_hbase_migrate.cells.types import decode
 from airflow_provider_hbase_migrate.hbase.scan import Scan
 from airflow_provider_hbase_migrate.sandbox import Sandbox
 from benchmarks.bench import Bench
-from benchmarks.measure import Measurement, expect, measure
+from benchmarks.measure import Measurement, expect, measure, median
 from benchmarks.ours import run_job
 from benchmarks.workloads import Workload, number, text, text_keys
 from tests.support import databases
@@ -40,7 +40,7 @@ from tests.support.java import Java
 from tests.support.maxcompute import PROJECT, MaxCompute
 from tests.support.tablestore import Tablestore
 
-MOST_ROWS = 500_000
+MOST_ROWS = 2_000_000
 # In HBase's order, and of types that every source has.
 COLUMNS = {
     "address": ("string", text(60)),
@@ -64,8 +64,8 @@ Results = Iterator[tuple[str, int, Measurement]]
 class Imports:
     """Every source holds the first rows of the bench's table, so an import must give those cells again."""
 
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
+    def __init__(self, bench: Bench, repeats: int) -> None:
+        self.bench, self.repeats = bench, repeats
         self._expected = cache(lambda rows: self._contents(bench.table, KeyRange(b"", _key(rows).encode())))
 
     def parquet(self, sizes: list[int]) -> Results:
@@ -79,22 +79,24 @@ class Imports:
                     run, _ = run_job(self.bench.environment, "operator", "load", source=file.as_uri(), **layout | more)
                 yield f"Parquet, {path}", rows, run
 
-    def postgresql(self, sizes: list[int]) -> Results:
-        with databases.postgres() as server:
+    def postgresql(self, sizes: list[int], shuffled: bool = False) -> Results:
+        with databases.postgres() as server, self.bench.folder() as staging:
             database = psycopg2.connect(host="127.0.0.1", port=server.port, user="postgres")
+            contenders = {
+                "API": partial(self._sql, server),
+                "bulk load": partial(self._sql, server, staging=staging.as_uri()),
+                "by a cursor and a happybase batch": partial(self._script, server),
+            }
             for rows in sizes:
-                with database, database.cursor() as cursor, self._csv(rows).open("rb") as file:
+                with database, database.cursor() as cursor, self._csv(rows, shuffled).open("rb") as file:
                     cursor.execute(f"CREATE UNLOGGED TABLE t{rows} ({_SQL_COLUMNS})")
                     cursor.copy_expert(f"COPY t{rows} FROM STDIN (FORMAT csv, FREEZE)", file)
-                yield "PostgreSQL, API", rows, self._sql(server, rows)
-            for rows in sizes:
-                with self.bench.folder() as staging:
-                    yield "PostgreSQL, bulk load", rows, self._sql(server, rows, staging=staging.as_uri())
-            for rows in sizes:
-                with self._target(rows) as table:
-                    ends = [server.port, f"SELECT * FROM t{rows}", self.bench.sandbox.thrift_port, table]
-                    run = measure([sys.executable, "-m", "benchmarks.happybase_import", *map(str, ends), *TYPED], {})
-                yield "PostgreSQL, by a cursor and a happybase batch", rows, run
+                turns = [[run(rows) for run in contenders.values()] for _ in range(self.repeats)]
+                for name, runs in zip(contenders, zip(*turns, strict=True), strict=True):
+                    yield f"PostgreSQL{', shuffled' * shuffled}, {name}", rows, median(runs)
+
+    def shuffled(self, sizes: list[int]) -> Results:
+        return self.postgresql(sizes, shuffled=True)
 
     def mysql(self, sizes: list[int]) -> Results:
         with databases.mysql() as server:
@@ -170,14 +172,20 @@ class Imports:
         }
         return pa.table({"id": keys.take(firsts).cast(pa.string())} | fields)
 
-    def _csv(self, rows: int) -> Path:
+    def _csv(self, rows: int, shuffled: bool = False) -> Path:
         file = self.bench.scratch / "rows.csv"
-        pyarrow.csv.write_csv(self._data[:rows], file, pyarrow.csv.WriteOptions(include_header=False))
+        data = self._data.take(np.random.default_rng(0).permutation(rows)) if shuffled else self._data[:rows]
+        pyarrow.csv.write_csv(data, file, pyarrow.csv.WriteOptions(include_header=False))
         return file
 
     def _sql(self, server: databases.Server, rows: int, **more: Any) -> Measurement:
         query = {"sql_conn_id": "source", "sql": f"SELECT * FROM t{rows}"}
         return self._import("Sql", server.connection(), rows, **query | more)
+
+    def _script(self, server: databases.Server, rows: int) -> Measurement:
+        with self._target(rows) as table:
+            ends = [server.port, f"SELECT * FROM t{rows}", self.bench.sandbox.thrift_port, table]
+            return measure([sys.executable, "-m", "benchmarks.happybase_import", *map(str, ends), *TYPED], {})
 
     def _import(self, source: str, connection: str, rows: int, **arguments: Any) -> Measurement:
         with self._target(rows) as table:
@@ -215,11 +223,12 @@ def _key(row: int) -> str:
 # Each with the share of `MOST_ROWS` that is its larger size. The slow sources get fewer.
 SHARES = {
     Imports.parquet: 1,
-    Imports.postgresql: 4,
-    Imports.mysql: 0.4,
-    Imports.mongodb: 0.4,
-    Imports.opensearch: 0.2,
-    Imports.tablestore: 0.04,
+    Imports.postgresql: 1,
+    Imports.shuffled: 1,
+    Imports.mysql: 0.5,
+    Imports.mongodb: 0.5,
+    Imports.opensearch: 0.1,
+    Imports.tablestore: 0.01,
     Imports.datax: 1,
     Imports.maxcompute: 1,
 }
@@ -228,7 +237,8 @@ SHARES = {
 @click.command()
 @click.option("--only", default="", help=f"A regular expression for: {', '.join(each.__name__ for each in SHARES)}.")
 @click.option("--scale", default=1.0, help="Multiply the rows.")
-def main(only: str, scale: float) -> None:
+@click.option("--repeats", default=3, help="Turns of the PostgreSQL imports and their peer; the median counts.")
+def main(only: str, scale: float, repeats: int) -> None:
     smaller = {
         source: max(int(MOST_ROWS * share * scale) // 10, 10)
         for source, share in SHARES.items()
@@ -244,16 +254,17 @@ def main(only: str, scale: float) -> None:
         bench = Bench(sandbox, java, Workload("imports", 10 * max(smaller.values()), COLUMNS), Path(scratch))
         try:
             bench.fill()
-            imports = Imports(bench)
-            click.echo("\n| Job | Rows | Seconds | Without start-up | Rows a second | Peak memory, MiB |")
-            click.echo("|---|--:|--:|--:|--:|--:|")
+            imports = Imports(bench, repeats)
+            click.echo("\n| Job | Rows | Seconds | Without start-up | Rows a second | CPU | Servers' CPU | Peak MiB |")
+            click.echo("|---" + "|--:" * 7 + "|")
             for source, small in smaller.items():
                 for name, rows, run in source(imports, [small, 10 * small]):
                     job = f"{run.job_seconds:.1f}" if run.job_seconds else ""
-                    figures = f"{run.seconds:.1f} | {job} | {rows / run.seconds:,.0f} | {run.peak_mib:.0f}"
-                    click.echo(f"| {name} | {rows:,} | {figures} |")
+                    figures = f"{run.seconds:.1f} | {job} | {rows / run.seconds:,.0f}"
+                    costs = f"{run.cpu_seconds:.1f} | {run.server_cpu_seconds:.1f} | {run.peak_mib:.0f}"
+                    click.echo(f"| {name} | {rows:,} | {figures} | {costs} |")
         finally:
-            bench.clean(keep_tables=False)
+            bench.clean(keep_tables=bool(shared))
 
 
 if __name__ == "__main__":

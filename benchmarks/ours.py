@@ -125,5 +125,5 @@ def copy(bench: Bench, via: str, bulk: bool = False, target_conn_id: str = "hbas
 def verify(bench: Bench, via: str) -> Measurement:
     connections = {"source_conn_id": "hbase_default", "target_conn_id": "hbase_default"}
     run, report = run_job(bench.environment, via, "verify", table=bench.table, target_table=bench.twin, **connections)
-    expect("cells verified", report["cells"], bench.source().cells)
+    expect("cells verified", report["cells"], bench.source(raw=False).cells)
     return run

@@ -76,9 +76,9 @@ def copy_table(bench: Bench) -> Measurement:
 
 
 def hash_and_sync_table(bench: Bench) -> Measurement:
-    twin = bench.twin
+    twin, history = bench.twin, ["--versions=2147483647"] if bench.workload.churn else []
     with bench.folder() as hashes:
-        hashing = _tool(bench, "mapreduce.HashTable", "--batchsize=1000000", bench.table, hashes.as_uri())
+        hashing = _tool(bench, "mapreduce.HashTable", "--batchsize=1000000", *history, bench.table, hashes.as_uri())
         syncing = _tool(bench, "mapreduce.SyncTable", "--dryrun=true", hashes.as_uri(), bench.table, twin)
     expect("ranges that SyncTable matched", _counter(syncing, "HASHES_MATCHED"), _counter(syncing, "BATCHES") or None)
     return hashing + syncing

@@ -78,6 +78,8 @@ ROWS = [
     Row("churn", "KV export of a day", "Export of a day", 2),
     Row("churn", "Change feed of a day", "Export of a day", 1),
     *(Row(workload, job, peer) for workload in ("wide", "blob", "churn") for job, peer in _WRITES.items()),
+    *(Row("snappy", job, "Export") for job in _READS),
+    *(Row("snappy", job, peer) for job, peer in _WRITES.items()),
     *(Row("tiny", job, "Export", via=_BOTH) for job in _READS),
     *(Row("tiny", job, peer, via=_BOTH) for job, peer in _WRITES.items()),
     *(Row("tenth", job) for job in (*_READS, *_WRITES)),
@@ -91,6 +93,7 @@ ROWS = [
         for workload in ("single_region", "many_regions", "skewed", "thousand_columns")
         for job in ("Wide export", "Backup", "Copy by bulk load")
     ),
+    Row("many_regions", "Copy by API"),
     *(Row("huge_row", job) for job in ("KV export, binary", "Backup", *_WRITES)),
 ]
 

@@ -81,6 +81,7 @@ class Workload:
     skewed: bool = False
     churn: bool = False
     rows_per_batch: int = 5000
+    compression: str = "NONE"
 
     @property
     def table(self) -> str:
@@ -98,7 +99,7 @@ class Workload:
     def schema(self, table: str) -> Table:
         # Kept markers make what the table holds independent of when HBase flushes and compacts.
         attributes = {"VERSIONS": "3", "KEEP_DELETED_CELLS": "TRUE"} if self.churn else {"VERSIONS": "1"}
-        families = (Family(name=b"d", attributes=attributes),)
+        families = (Family(name=b"d", attributes=attributes | {"COMPRESSION": self.compression}),)
         return Table(name=table, families=families, attributes={"SPLIT_ENABLED": "false"})
 
     def fill(self, cluster: Cluster) -> None:
@@ -155,6 +156,7 @@ def workloads(scale: float = 1.0) -> dict[str, Workload]:
         Workload("wide", rows(200_000), _numbered(100), rows_per_batch=500),
         Workload("blob", rows(20_000), {"body": ("binary", text(100_000))}, rows_per_batch=40),
         Workload("churn", rows(1_300_000), _ORDER, binary_keys, churn=True, rows_per_batch=3000),
+        Workload("snappy", rows(1_000_000), _ORDER, compression="SNAPPY"),
         Workload("tiny", 1000, _ORDER),
         Workload("tenth", rows(200_000), _ORDER),
         Workload("half_million", rows(500_000), _ORDER),

@@ -19,6 +19,7 @@ except ImportError as error:
 __all__ = ["MongoHook", "documents"]
 
 _BAD_VALUE = 2
+_BATCH_DOCUMENTS = 4000  # a full reply of 16 MB would be ten times that as Python's objects
 
 
 class _Decimals(TypeDecoder):
@@ -52,7 +53,8 @@ def documents(
             conditions.append(_within(collection, window_field, window))
         projection = sorted({field.partition(".")[0] for field in fields if field}) or None
         # A throttled load can pause for longer than an idle cursor lives.
-        with collection.find({"$and": conditions}, projection, no_cursor_timeout=True) as cursor:
+        wanted = {"$and": conditions}
+        with collection.find(wanted, projection, no_cursor_timeout=True, batch_size=_BATCH_DOCUMENTS) as cursor:
             try:
                 yield from cursor
             except OperationFailure as error:
