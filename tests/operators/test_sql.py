@@ -11,7 +11,7 @@ import pytest
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_provider_hbase_migrate.dialects.datax.database_settings import MySqlReader
-from airflow_provider_hbase_migrate.errors import StoppedError
+from airflow_provider_hbase_migrate.errors import ConfigError, StoppedError
 from airflow_provider_hbase_migrate.hooks.connections import find_connection
 from airflow_provider_hbase_migrate.hooks.sources.datax_sql import SqlSource
 from airflow_provider_hbase_migrate.hooks.sources.sql import Query, sql_hook
@@ -108,6 +108,19 @@ def test_a_named_zone_does_not_shift_columns_that_have_one(database):
     start = int(datetime(2026, 3, 1, 16, tzinfo=UTC).timestamp() * 1000)
     query = Query(f"{WINDOW} ORDER BY id", window=Window(start=start, end=start + 86_400_000), zone="Asia/Tokyo")
     assert next(query.batches(sql_hook("shop_db"), Stop()))["id"].to_pylist() == [2, 3]
+
+
+@pytest.mark.parametrize("database", ["pymysql"], indirect=True)
+def test_mysql_without_zone_tables_takes_the_windows_offset(database):
+    def seconds(month, day):
+        start = int(datetime(2026, month, day, tzinfo=UTC).timestamp())
+        sql = "SELECT UNIX_TIMESTAMP(%(window_start)s) AS a, UNIX_TIMESTAMP(%(window_end)s) AS b"
+        query = Query(sql, window=Window(start=start * 1000, end=(start + 86_400) * 1000), zone="Europe/Berlin")
+        return [value - start for value in next(query.batches(sql_hook("shop_db"), Stop())).to_pylist()[0].values()]
+
+    assert seconds(1, 15) == seconds(7, 15) == [0, 86_400]
+    with pytest.raises(ConfigError, match="clocks of Europe/Berlin change"):
+        seconds(10, 25)
 
 
 @pytest.mark.parametrize("database", ["psycopg", "psycopg2"], indirect=True)

@@ -2,9 +2,9 @@
 
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from datetime import datetime
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -34,11 +34,6 @@ _MYSQL_DRIVERS = ("MySQLdb", "pymysql", "mysql")
 _CURSOR = "hbase_migrate"
 _POSTGRES_TEXT_TYPES = (114, 3802, 1186)  # json, jsonb and interval, by OID
 _MYSQL_DATE_TYPES = (7, 10, 12)  # TIMESTAMP, DATE and DATETIME
-# A server without time zone tables knows only offsets. Its own zone is kept if that has the same offset now.
-_MYSQL_ZONE = """SET SESSION time_zone = CASE
-    WHEN CONVERT_TZ(NOW(), '+00:00', %(name)s) IS NOT NULL THEN %(name)s
-    WHEN CONVERT_TZ(UTC_TIMESTAMP(), '+00:00', %(offset)s) = NOW() THEN @@session.time_zone
-    ELSE %(offset)s END"""
 
 
 def sql_hook(conn_id: str) -> Any:
@@ -79,7 +74,8 @@ class Query:
         connection = hook.get_conn()
         driver = type(connection).__module__.partition(".")[0]
         with closing(connection), stop.interrupting(lambda: _cancel(connection)):
-            _prepare_session(connection, driver, self._zone)
+            times = [bound for name, bound in self._bounds.items() if not name.endswith("_ms")]
+            _prepare_session(connection, driver, self._zone, times)
             parameters = self._bind(connection, driver)
             cursor = _streaming_cursor(connection, driver)
             try:
@@ -117,7 +113,7 @@ class Query:
         return from_milliseconds(milliseconds)
 
 
-def _prepare_session(connection: Any, driver: str, zone: str | None) -> None:
+def _prepare_session(connection: Any, driver: str, zone: str | None, times: Sequence[int]) -> None:
     """The session's zone decides how columns with a zone meet times without one, so it must be `zone`."""
     # Python's values for these types would round a JSON number, and make a month 30 days.
     if driver == "psycopg":
@@ -133,9 +129,30 @@ def _prepare_session(connection: Any, driver: str, zone: str | None) -> None:
         with closing(connection.cursor()) as cursor:
             cursor.execute("SELECT set_config('TimeZone', %s, true)", [zone])
     elif zone and driver in _MYSQL_DRIVERS:
-        offset = f"{datetime.now(ZoneInfo(zone)):%z}"
         with closing(connection.cursor()) as cursor:
-            cursor.execute(_MYSQL_ZONE, {"name": zone, "offset": f"{offset[:3]}:{offset[3:]}"})
+            _set_mysql_zone(cursor, zone, times or [int(time.time()) * 1000])
+
+
+def _set_mysql_zone(cursor: Any, zone: str, times: Sequence[int]) -> None:
+    """A server without time zone tables knows only offsets and its own zone. One of them must hold at all `times`."""
+
+    def answer(sql: str, *parameters: Any) -> Any:
+        cursor.execute(sql, parameters)
+        return cursor.fetchall()[0][0]
+
+    if answer("SELECT CONVERT_TZ(NOW(), '+00:00', %s)", zone) is None:
+        local = {moment: from_milliseconds(moment).astimezone(ZoneInfo(zone)) for moment in times}
+        agrees = "SELECT FROM_UNIXTIME(%s / 1000) = CAST(%s AS DATETIME(3))"
+        if all(answer(agrees, moment, clock.replace(tzinfo=None)) for moment, clock in local.items()):
+            return
+        offset, *others = {f"{clock:%z}" for clock in local.values()}
+        if others:
+            raise ConfigError(
+                f"The clocks of {zone} change within this window, and the server does not know that zone, so rows "
+                "could be missed. Load its time zone tables with mysql_tzinfo_to_sql."
+            )
+        zone = f"{offset[:3]}:{offset[3:5]}"
+    cursor.execute("SET SESSION time_zone = %s", [zone])
 
 
 def _unless_zero(decode: Callable[[str], Any], text: str) -> Any:
