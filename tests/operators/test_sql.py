@@ -167,6 +167,16 @@ def test_a_result_can_be_left_unread(database):
 def test_a_wrong_query_is_terminal(database, imported):
     with pytest.raises(AirflowFailException, match=r"refuses the query.*nowhere"):
         imported("SELECT id FROM nowhere")
+    with pytest.raises(AirflowFailException, match=r"refuses the query.*nothing"):
+        imported("SELECT nothing_here FROM orders")
+    with pytest.raises(AirflowFailException, match=r"written as %\(window_start\)s"):
+        imported("SELECT id FROM orders WHERE updated >= @window_start", incremental=True, at="2026-03-03")
+
+
+@pytest.mark.parametrize("database", ["psycopg", "psycopg2"], indirect=True)
+def test_an_unreadable_value_is_terminal(database, imported):
+    with pytest.raises(AirflowFailException, match="division by zero"):
+        imported("SELECT 1 / 0 AS id")
 
 
 @pytest.mark.parametrize(

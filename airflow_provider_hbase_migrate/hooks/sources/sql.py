@@ -16,7 +16,7 @@ import pyarrow as pa
 from airflow.sdk import BaseHook
 
 from airflow_provider_hbase_migrate.dialects.times import from_milliseconds
-from airflow_provider_hbase_migrate.errors import ConfigError
+from airflow_provider_hbase_migrate.errors import ConfigError, DataError
 from airflow_provider_hbase_migrate.jobs.load.batches import fetched, from_columns
 from airflow_provider_hbase_migrate.jobs.spec import Window
 from airflow_provider_hbase_migrate.stop import Stop
@@ -34,6 +34,7 @@ _MYSQL_DRIVERS = ("MySQLdb", "pymysql", "mysql")
 _CURSOR = "hbase_migrate"
 _POSTGRES_TEXT_TYPES = (114, 3802, 1186)  # json, jsonb and interval, by OID
 _MYSQL_DATE_TYPES = (7, 10, 12)  # TIMESTAMP, DATE and DATETIME
+_MYSQL_WRONG_COLUMN = (1052, 1054)  # ambiguous and unknown, which drivers class with passing errors
 
 
 def sql_hook(conn_id: str) -> Any:
@@ -74,6 +75,7 @@ class Query:
         connection = hook.get_conn()
         driver = type(connection).__module__.partition(".")[0]
         with closing(connection), stop.interrupting(lambda: _cancel(connection)):
+            self._check_placeholders(driver)
             times = [bound for name, bound in self._bounds.items() if not name.endswith("_ms")]
             _prepare_session(connection, driver, self._zone, times)
             parameters = self._bind(connection, driver)
@@ -82,11 +84,22 @@ class Query:
                 cursor.execute(self._statement(parameters, driver), *([parameters] if parameters else []))
                 yield from fetched(lambda count: _fetch(cursor, count, convert or _named))
             except Exception as error:
-                if any(kind.__name__ == "ProgrammingError" for kind in type(error).__mro__):  # each driver has its own
+                kinds = {kind.__name__ for kind in type(error).__mro__}  # each driver has its own
+                code = error.args[0] if driver in _MYSQL_DRIVERS and error.args else None
+                if "ProgrammingError" in kinds or code in _MYSQL_WRONG_COLUMN:
                     raise ConfigError(f"The database refuses the query: {error}") from error
+                if "DataError" in kinds and not isinstance(error, DataError):
+                    raise DataError(f"The query meets a value that cannot be read: {error}") from error
                 raise
             finally:
                 _release(cursor, connection, driver)
+
+    def _check_placeholders(self, driver: str) -> None:
+        """MySQL would take @window_start for an unset variable, and find no rows."""
+        if driver in _POSTGRES_DRIVERS + _MYSQL_DRIVERS and not isinstance(self._parameters, Sequence):
+            for name in sorted(self._bounds):
+                if f"%({name})" not in self._sql:
+                    raise ConfigError(f"This database's driver needs {name} written as %({name})s, without quotes.")
 
     def _statement(self, parameters: Parameters, driver: str) -> str:
         """Beside named parameters, these drivers would take the % of `LIKE 'a%'` for a placeholder."""
