@@ -234,10 +234,12 @@ class TestTruncate:
 
     def test_a_wrong_job_empties_nothing(self, java, source, table, run):
         java.write(table, [self.OLD])
+        misspelt = hbase_reader(source, ["rowkey|string", "d:misspelt|string"])
         for content, conn_id, message in [
             (self.emptying(table, f"default:{table}"), "hbase_default", "the reader's table is that one"),
             (self.emptying(table, table), "hbase_thrift2", "the reader's table is that one"),
             (self.emptying(table, table), "hbase_thrift", "the reader's table is that one"),
+            (job(misspelt, hbase_writer(table, truncate=True)), "hbase_default", "none has any of its columns"),
             (self.emptying("absent", table), "hbase_default", "does not exist"),
             (self.emptying(source, table, columns=["x:v|string"]), "hbase_default", "no family 'x'"),
             (self.emptying(source, table, versionColumn={"index": 2}), "hbase_default", "uses index 2"),

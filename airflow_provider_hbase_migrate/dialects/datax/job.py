@@ -46,6 +46,11 @@ class DataXJob(LoadJob):
                 f"truncate would empty {self.spec.table}, and the reader's table is that one, or cannot be told from "
                 "it. Write to another table, or set truncate to false."
             )
+        if truncate and not self.spec.accept_loss and self._source.misses_every_row():
+            raise ConflictError(
+                f"truncate would leave {self.spec.table} empty: the reader's range has rows, but none has any of its "
+                "columns. Check their names, or pass accept_loss=True."
+            )
         if self.spec.dry_run:
             self._records.try_out(self._survey.parts)
         return report | {"truncate": self._file.writer.truncate, "notes": self._file.notes}

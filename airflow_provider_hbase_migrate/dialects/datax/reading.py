@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -42,6 +43,10 @@ class Source(ABC):
         """Whether it reads that table, or cannot be told from it."""
         return False
 
+    def misses_every_row(self) -> bool:
+        """Whether it has rows, but none with a column that the reader names."""
+        return False
+
 
 class HBaseSource(Source):
     def __init__(self, reader: HBaseReader, cluster: Cluster) -> None:
@@ -79,6 +84,14 @@ class HBaseSource(Source):
         # An endpoint that keeps its cluster's ID to itself is known only by its address.
         first = _first_cell(self._cluster, table)
         return bool(first) and first == _first_cell(cluster, table)
+
+    def misses_every_row(self) -> bool:
+        def finds(**selection: Any) -> bool:
+            scan = Scan(self._reader.table, self._reader.keys, versions=1, limit=1, **selection)
+            with closing(self._cluster.scan(scan)) as blocks:
+                return any(blocks)
+
+        return not finds(columns=self._columns) and finds()
 
     def _fields_of_rows(self, cells: Cells) -> Iterator[list[Values]]:
         slots = dict(zip(self._columns, self._pivot.slots(cells), strict=True)) if self._columns else {}
