@@ -11,7 +11,7 @@ import pytest
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_provider_hbase_migrate.dialects.datax.database_settings import MySqlReader
-from airflow_provider_hbase_migrate.errors import StoppedError
+from airflow_provider_hbase_migrate.errors import ConfigError, StoppedError
 from airflow_provider_hbase_migrate.hooks.connections import find_connection
 from airflow_provider_hbase_migrate.hooks.sources.datax_sql import SqlSource
 from airflow_provider_hbase_migrate.hooks.sources.sql import Query, sql_hook
@@ -110,6 +110,19 @@ def test_a_named_zone_does_not_shift_columns_that_have_one(database):
     assert next(query.batches(sql_hook("shop_db"), Stop()))["id"].to_pylist() == [2, 3]
 
 
+@pytest.mark.parametrize("database", ["pymysql"], indirect=True)
+def test_mysql_without_zone_tables_takes_the_windows_offset(database):
+    def seconds(month, day):
+        start = int(datetime(2026, month, day, tzinfo=UTC).timestamp())
+        sql = "SELECT UNIX_TIMESTAMP(%(window_start)s) AS a, UNIX_TIMESTAMP(%(window_end)s) AS b"
+        query = Query(sql, window=Window(start=start * 1000, end=(start + 86_400) * 1000), zone="Europe/Berlin")
+        return [value - start for value in next(query.batches(sql_hook("shop_db"), Stop())).to_pylist()[0].values()]
+
+    assert seconds(1, 15) == seconds(7, 15) == [0, 86_400]
+    with pytest.raises(ConfigError, match="clocks of Europe/Berlin change"):
+        seconds(10, 25)
+
+
 @pytest.mark.parametrize("database", ["psycopg", "psycopg2"], indirect=True)
 def test_postgresql_keeps_its_own_spelling_and_the_named_zone(database):
     sql = "SELECT '[12345678901234567.89]'::jsonb AS a, '1 mon'::interval AS b, "
@@ -154,6 +167,16 @@ def test_a_result_can_be_left_unread(database):
 def test_a_wrong_query_is_terminal(database, imported):
     with pytest.raises(AirflowFailException, match=r"refuses the query.*nowhere"):
         imported("SELECT id FROM nowhere")
+    with pytest.raises(AirflowFailException, match=r"refuses the query.*nothing"):
+        imported("SELECT nothing_here FROM orders")
+    with pytest.raises(AirflowFailException, match=r"written as %\(window_start\)s"):
+        imported("SELECT id FROM orders WHERE updated >= @window_start", incremental=True, at="2026-03-03")
+
+
+@pytest.mark.parametrize("database", ["psycopg", "psycopg2"], indirect=True)
+def test_an_unreadable_value_is_terminal(database, imported):
+    with pytest.raises(AirflowFailException, match="division by zero"):
+        imported("SELECT 1 / 0 AS id")
 
 
 @pytest.mark.parametrize(
