@@ -24,6 +24,7 @@ class Spill:
             self._shapes = [self._write(cells) for block in blocks for cells in _cut(block, block_bytes)]
             self._file.seek(0)
             on_failure.pop_all()
+        self.largest_block = max((size for *_, size in self._shapes), default=0)
 
     def __iter__(self) -> Iterator[Cells]:
         for count, rows, size in self._shapes:

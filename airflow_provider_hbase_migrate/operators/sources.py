@@ -19,9 +19,12 @@ class SqlToHBaseOperator(ImportOperator):
 
     def job(self, spec: SqlSpec, run: "Run") -> "LoadJob":
         from airflow_provider_hbase_migrate.hooks.sources.sql import Query, sql_hook
+        from airflow_provider_hbase_migrate.jobs.load.prefetch import prefetched
 
+        run.connection(spec.sql_conn_id)  # it says how to add one that is missing
         query, hook = Query(spec.sql, spec.parameters, spec.window, spec.source_timezone), sql_hook(spec.sql_conn_id)
-        return spec.stream_job(run, lambda: query.batches(hook, run.stop), "the query")
+        # A driver holds the GIL or waits for its server, and making cells of its batches mostly does neither.
+        return spec.stream_job(run, lambda: prefetched(lambda: query.batches(hook, run.stop), run.stop), "the query")
 
 
 class MongoToHBaseOperator(ImportOperator):

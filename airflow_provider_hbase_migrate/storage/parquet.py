@@ -45,7 +45,7 @@ class ParquetFile:
         if not batch.num_rows:
             return
         self._batches.append(batch)
-        self._buffered += batch.get_total_buffer_size()
+        self._buffered += batch.get_total_buffer_size() + sum(map(_repeated_bytes, batch.columns))
         self.rows += batch.num_rows
         if self._buffered >= self._group_bytes:
             self._flush()
@@ -101,6 +101,13 @@ def _options_for(group: pa.Table) -> dict[str, Any]:
         "write_statistics": bounded,
         "write_batch_size": min(max(_LONGEST_PIECE_OF_PAGE // row_bytes, 1), 8192),
     }
+
+
+def _repeated_bytes(column: pa.Array) -> int:
+    """Roughly what a reader needs beyond a dictionary array's own buffers."""
+    if not pa.types.is_dictionary(column.type):
+        return 0
+    return int(column.dictionary.nbytes * (len(column) / len(column.dictionary) - 1))
 
 
 def _is_text(kind: pa.DataType) -> bool:

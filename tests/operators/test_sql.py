@@ -123,6 +123,26 @@ def test_mysql_without_zone_tables_takes_the_windows_offset(database):
         seconds(10, 25)
 
 
+@pytest.mark.parametrize("database", ["pymysql"], indirect=True)
+def test_mysql_without_zone_tables_shows_time_stamps_of_every_season_right(database):
+    hook = sql_hook("shop_db")
+    with closing(hook.get_conn()) as connection:
+        connection.cursor().execute("CREATE TABLE seasons (at TIMESTAMP NULL)")
+        values = "('2026-01-15 12:00:00+00:00'), ('2026-07-15 12:00:00+00:00'), (NULL)"
+        connection.cursor().execute(f"INSERT INTO seasons VALUES {values}")
+        connection.commit()
+    found = next(Query("SELECT at FROM seasons", zone="Europe/Berlin").batches(hook, Stop()))
+    assert list(map(str, found["at"].to_pylist())) == ["2026-01-15 13:00:00", "2026-07-15 14:00:00", "None"]
+
+
+@pytest.mark.parametrize("comment", ["-- {}", "/* \n {} */"])
+def test_a_window_in_a_comment_is_not_used(comment):
+    condition, window = "AND at >= %(window_start)s", Window(start=0)
+    Query(f"SELECT id FROM t WHERE a = '--' {condition}", window=window)
+    with pytest.raises(ConfigError, match="ignores the run's window"):
+        Query(f"SELECT id FROM t WHERE a = '--' {comment.format(condition)}", window=window)
+
+
 @pytest.mark.parametrize("database", ["psycopg", "psycopg2"], indirect=True)
 def test_postgresql_keeps_its_own_spelling_and_the_named_zone(database):
     sql = "SELECT '[12345678901234567.89]'::jsonb AS a, '1 mon'::interval AS b, "

@@ -48,6 +48,15 @@ def test_columns_that_come_as_dictionaries_are_read_as_plain_ones(folder):
     assert [stored.metadata.row_group(0).column(index).has_dictionary_page for index in (0, 1)] == [False, True]
 
 
+def test_row_groups_are_bounded_by_what_dictionaries_decode_to(folder):
+    file = ParquetFile(folder, "a.parquet", pa.schema({"rowkey": pa.string()}), group_bytes=100_000)
+    for letter in "abc":
+        file.write(pa.record_batch({"rowkey": pa.array([letter * 1000] * 100).dictionary_encode()}))
+    folder.complete(file.finish())
+    with folder.open("a.parquet") as stream:
+        assert pq.ParquetFile(stream).num_row_groups == 3
+
+
 @pytest.mark.filterwarnings("error")
 def test_an_aborted_file_leaves_nothing_even_after_a_stop(folder):
     file = ParquetFile(folder, "a.parquet", batch(0).schema, group_bytes=1)

@@ -2,9 +2,9 @@
 
 import re
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from datetime import datetime, timedelta, timezone
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -27,13 +27,15 @@ Convert = Callable[[Sequence[Any], Iterable[Sequence[Any]]], pa.RecordBatch]
 
 _BOUND = re.compile(r"window_(start|end)(_ms)?")
 _PLACEHOLDER = re.compile(rf"(?:%\(|(?<!:)[:@$])({_BOUND.pattern})\b")
+_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--[^\n]*|/\*.*?\*/""", re.DOTALL)
 _PERCENT = re.compile(r"(%%|%\([^()]+\)[sbt])|%")
 _FORMATTING_DRIVERS = ("psycopg", "psycopg2", "MySQLdb", "pymysql")
 _POSTGRES_DRIVERS = ("psycopg", "psycopg2")
 _MYSQL_DRIVERS = ("MySQLdb", "pymysql", "mysql")
 _CURSOR = "hbase_migrate"
 _POSTGRES_TEXT_TYPES = (114, 3802, 1186)  # json, jsonb and interval, by OID
-_MYSQL_DATE_TYPES = (7, 10, 12)  # TIMESTAMP, DATE and DATETIME
+_MYSQL_TIMESTAMP = 7
+_MYSQL_DATE_TYPES = (_MYSQL_TIMESTAMP, 10, 12)  # and DATE and DATETIME
 _MYSQL_WRONG_COLUMN = (1052, 1054)  # ambiguous and unknown, which drivers class with passing errors
 
 
@@ -65,7 +67,8 @@ class Query:
                     f"The query uses {name}, which this run lacks. Set incremental, or start_time and end_time."
                 )
             self._bounds[name] = bound
-        if window.bounded and not names:
+        code = _COMMENT.sub(r"\1", sql)
+        if window.bounded and not (names if isinstance(parameters, Sequence) else _PLACEHOLDER.search(code)):
             raise ConfigError(
                 "The query ignores the run's window, so every run would read all rows. Add a condition such as "
                 "WHERE updated >= %(window_start)s AND updated < %(window_end)s."
@@ -77,12 +80,14 @@ class Query:
         with closing(connection), stop.interrupting(lambda: _cancel(connection)):
             self._check_placeholders(driver)
             times = [bound for name, bound in self._bounds.items() if not name.endswith("_ms")]
-            _prepare_session(connection, driver, self._zone, times)
+            convert = convert or _named
+            if (offset := _prepare_session(connection, driver, self._zone, times)) and self._zone:
+                convert = partial(_rezoned, offset, ZoneInfo(self._zone), convert)
             parameters = self._bind(connection, driver)
             cursor = _streaming_cursor(connection, driver)
             try:
                 cursor.execute(self._statement(parameters, driver), *([parameters] if parameters else []))
-                yield from fetched(lambda count: _fetch(cursor, count, convert or _named))
+                yield from fetched(lambda count: _fetch(cursor, count, convert))
             except Exception as error:
                 kinds = {kind.__name__ for kind in type(error).__mro__}  # each driver has its own
                 code = error.args[0] if driver in _MYSQL_DRIVERS and error.args else None
@@ -126,8 +131,11 @@ class Query:
         return from_milliseconds(milliseconds)
 
 
-def _prepare_session(connection: Any, driver: str, zone: str | None, times: Sequence[int]) -> None:
-    """The session's zone decides how columns with a zone meet times without one, so it must be `zone`."""
+def _prepare_session(connection: Any, driver: str, zone: str | None, times: Sequence[int]) -> timezone | None:
+    """The session's zone decides how columns with a zone meet times without one, so it must be `zone`.
+
+    Gives the offset that stands in for it, if one must.
+    """
     # Python's values for these types would round a JSON number, and make a month 30 days.
     if driver == "psycopg":
         for oid in _POSTGRES_TEXT_TYPES:
@@ -143,29 +151,46 @@ def _prepare_session(connection: Any, driver: str, zone: str | None, times: Sequ
             cursor.execute("SELECT set_config('TimeZone', %s, true)", [zone])
     elif zone and driver in _MYSQL_DRIVERS:
         with closing(connection.cursor()) as cursor:
-            _set_mysql_zone(cursor, zone, times or [int(time.time()) * 1000])
+            return _set_mysql_zone(cursor, zone, times)
+    return None
 
 
-def _set_mysql_zone(cursor: Any, zone: str, times: Sequence[int]) -> None:
+def _set_mysql_zone(cursor: Any, zone: str, times: Sequence[int]) -> timezone | None:
     """A server without time zone tables knows only offsets and its own zone. One of them must hold at all `times`."""
 
     def answer(sql: str, *parameters: Any) -> Any:
         cursor.execute(sql, parameters)
         return cursor.fetchall()[0][0]
 
-    if answer("SELECT CONVERT_TZ(NOW(), '+00:00', %s)", zone) is None:
-        local = {moment: from_milliseconds(moment).astimezone(ZoneInfo(zone)) for moment in times}
-        agrees = "SELECT FROM_UNIXTIME(%s / 1000) = CAST(%s AS DATETIME(3))"
-        if all(answer(agrees, moment, clock.replace(tzinfo=None)) for moment, clock in local.items()):
-            return
-        offset, *others = {f"{clock:%z}" for clock in local.values()}
-        if others:
-            raise ConfigError(
-                f"The clocks of {zone} change within this window, and the server does not know that zone, so rows "
-                "could be missed. Load its time zone tables with mysql_tzinfo_to_sql."
-            )
-        zone = f"{offset[:3]}:{offset[3:5]}"
-    cursor.execute("SET SESSION time_zone = %s", [zone])
+    if answer("SELECT CONVERT_TZ(NOW(), '+00:00', %s)", zone) is not None:
+        cursor.execute("SET SESSION time_zone = %s", [zone])
+        return None
+    now = datetime.now(ZoneInfo(zone)).replace(microsecond=0)
+    clocks = [from_milliseconds(moment).astimezone(now.tzinfo) for moment in times] or [now]
+    seasons = [now - timedelta(days=days) for days in range(0, 365, 91)]
+    agrees = "SELECT FROM_UNIXTIME(%s / 1000) = CAST(%s AS DATETIME(3))"
+    if all(answer(agrees, round(clock.timestamp() * 1000), clock.replace(tzinfo=None)) for clock in clocks + seasons):
+        return None
+    offset, *others = {f"{clock:%z}" for clock in clocks}
+    if others:
+        raise ConfigError(
+            f"The clocks of {zone} change within this window, and the server does not know that zone, so rows "
+            "could be missed. Load its time zone tables with mysql_tzinfo_to_sql."
+        )
+    cursor.execute("SET SESSION time_zone = %s", [f"{offset[:3]}:{offset[3:5]}"])
+    return timezone(clocks[0].utcoffset() or timedelta())
+
+
+def _rezoned(
+    offset: timezone, zone: ZoneInfo, convert: Convert, description: Sequence[Any], columns: Iterable[Sequence[Any]]
+) -> pa.RecordBatch:
+    """The server shows every TIMESTAMP at `offset`, which in `zone` holds for only part of the year."""
+
+    def local(values: Sequence[Any]) -> list[Any]:
+        return [value and value.replace(tzinfo=offset).astimezone(zone).replace(tzinfo=None) for value in values]
+
+    pairs = zip(description, columns, strict=True)
+    return convert(description, (local(values) if kind[1] == _MYSQL_TIMESTAMP else values for kind, values in pairs))
 
 
 def _unless_zero(decode: Callable[[str], Any], text: str) -> Any:

@@ -13,7 +13,7 @@ from airflow_provider_hbase_migrate.hbase.schema import Table
 from airflow_provider_hbase_migrate.jobs.job import Details, Job, Part, Piece, Sink
 from airflow_provider_hbase_migrate.jobs.load.origin import Origin, Survey
 from airflow_provider_hbase_migrate.jobs.load.prefetch import prefetched
-from airflow_provider_hbase_migrate.jobs.load.readable import unreadable
+from airflow_provider_hbase_migrate.jobs.load.readable import may_hold_markers, unreadable
 from airflow_provider_hbase_migrate.jobs.load.sinks import Spread, WholePart
 from airflow_provider_hbase_migrate.jobs.load.sorting import Sorting
 from airflow_provider_hbase_migrate.jobs.load.spec import ImportSpec
@@ -34,6 +34,8 @@ class LoadJob(Job[ImportSpec]):
         self._outcomes: dict[str, Details] = {}
         self._channels, self._clock, self._resumed = spec.channels, Clock(), False
         self._context = contextvars.copy_context()  # users' sources may ask Airflow for the task's context
+        if self._target.path == "bulk":  # sorting one part keeps two cores busy, and takes some 250 MiB
+            self.spec = spec.model_copy(update={"channels": 1})
 
     def preflight(self) -> Report:
         if not self.spec.create_table:
@@ -49,7 +51,9 @@ class LoadJob(Job[ImportSpec]):
         created = missing and self._target.create(self._table, self.spec.splits).created
         # The runner begins with the largest part, and keeps the order of equals.
         parts = [part.model_copy(update={"size": 0}) if self._in_turn else part for part in self._survey.parts]
-        return parts, {"created": created, "fingerprint": self._survey.fingerprint}
+        checked = bool(self._survey.families) and not created and not self._by_clock
+        blank = not (checked and may_hold_markers(self._target.cluster, self.spec.table))
+        return parts, {"created": created, "blank": blank, "fingerprint": self._survey.fingerprint}
 
     def can_resume(self, pieces: Sequence[Piece]) -> bool:
         """Not if the files have changed, or the table was dropped or emptied."""
@@ -106,7 +110,7 @@ class LoadJob(Job[ImportSpec]):
     def _blocks(self, part: Part, outcome: Details) -> Generator[Cells, None, None]:
         timestamp = UNSTAMPED if self.spec.version is None else self.spec.version
         read = partial(self._origin.cells, part, timestamp, outcome)
-        ahead = self._origin.read_ahead or self._in_turn
+        ahead = self._origin.read_ahead or self._in_turn or self._target.path == "bulk"
         yield from prefetched(read, self.run.stop, self._context.copy()) if ahead else read()
 
     def _way_in(self) -> Sink:
@@ -128,7 +132,7 @@ class LoadJob(Job[ImportSpec]):
         if self._by_clock:
             return cells
         table = self._target.schema(self.spec.table)
-        own_markers = END_OF_TIME if self.plan.state["created"] else self._survey.last_marker
+        own_markers = END_OF_TIME if self.plan.state.get("blank") else self._survey.last_marker
         lost = unreadable(self._target.cluster, table, cells, own_markers)
         if lost and not self.spec.accept_loss:
             raise LossError(

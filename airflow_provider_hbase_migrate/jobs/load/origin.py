@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,9 +12,7 @@ from airflow_provider_hbase_migrate.jobs.job import Details, Part
 from airflow_provider_hbase_migrate.jobs.load.batches import batches
 from airflow_provider_hbase_migrate.jobs.load.layout import Layout
 from airflow_provider_hbase_migrate.jobs.load.mapping import Mapper
-from airflow_provider_hbase_migrate.jobs.load.prefetch import prefetched
 from airflow_provider_hbase_migrate.jobs.writing.preflight import Volume
-from airflow_provider_hbase_migrate.stop import Stop
 
 
 @dataclass(frozen=True)
@@ -54,19 +51,16 @@ class Origin(ABC):
 class Stream(Origin):
     """Rows that come once, in one part."""
 
-    def __init__(self, name: str, rows: Callable[[], Iterable[Any]], layout: Layout, stop: Stop) -> None:
-        self._name, self._rows, self._layout, self._stop = name, rows, layout, stop
+    def __init__(self, name: str, rows: Callable[[], Iterable[Any]], layout: Layout) -> None:
+        self._name, self._rows, self._layout = name, rows, layout
 
     def survey(self) -> Survey:
         return layout_survey(self._layout, [Part(source=self._name)])
 
     def cells(self, part: Part, timestamp: int, outcome: Details) -> Iterator[Cells]:
         mapper = Mapper(self._layout, self._name)
-        paths = [name for name in self._layout.fields if "." in name]
-        # A driver holds the GIL or waits for its server, and the mapper mostly does neither.
-        with closing(prefetched(lambda: batches(self._rows(), paths), self._stop)) as source:
-            for batch in source:
-                yield mapper.cells(batch, timestamp)
+        for batch in batches(self._rows(), [name for name in self._layout.fields if "." in name]):
+            yield mapper.cells(batch, timestamp)  # before the next is asked for, which may reuse its buffers
         outcome |= mapper.outcome()
 
 

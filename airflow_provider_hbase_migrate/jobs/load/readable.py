@@ -1,5 +1,7 @@
 """Finds cells that HBase would accept and never show, since their timestamps are old."""
 
+from contextlib import closing
+
 import numpy as np
 import pyarrow.compute as pc
 
@@ -21,11 +23,19 @@ def unreadable(cluster: Cluster, table: Table, cells: Cells, own_markers_until: 
     lost = _expired(table, puts)
     if puts and own_markers_until < END_OF_TIME - 1 and cluster.abilities.raw_scans:
         since = TimeRange(max(own_markers_until + 1, int(puts.timestamp.min())))
-        scan = Scan(table.name, times=since, rows=rows_of(puts), raw=True, versions=ALL_VERSIONS, keys_only=True)
+        scan = Scan(table.name, times=since, rows=rows_of(puts), raw=True, versions=ALL_VERSIONS)
         markers = [found for block in cluster.scan(scan) if (found := block.filter(block.type != CellType.Put))]
         if markers:
             lost |= ~found_in(puts, visible(merge([iter([puts]), iter(markers)])))
     return puts.filter(lost)
+
+
+def may_hold_markers(cluster: Cluster, table: str) -> bool:
+    """That can be found. An empty table has none, which spares a load a look at each of its rows."""
+    if not cluster.abilities.raw_scans:
+        return False
+    with closing(cluster.scan(Scan(table, raw=True, keys_only=True, limit=1))) as blocks:
+        return any(blocks)
 
 
 def _expired(table: Table, puts: Cells) -> Mask:

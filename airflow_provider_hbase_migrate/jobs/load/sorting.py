@@ -17,6 +17,7 @@ from airflow_provider_hbase_migrate.stop import Stop
 
 _RUN_BYTES = 16 << 20
 _MOST_RUNS = 64
+_MOST_HELD_BYTES = 48 << 20  # a merge holds a block of each run, and a block at least one cell
 _MOST_BLOCKS_IN_RUN = 4096
 _SPILLED_BLOCK_BYTES = 256 << 10
 _MERGED_BYTES = 6 << 20
@@ -43,7 +44,7 @@ class Sorting(Sink):
         self._bytes += cells.nbytes
         if self._bytes >= _RUN_BYTES or len(self._blocks) >= _MOST_BLOCKS_IN_RUN:
             self._runs.append(Spill(self._run(), _SPILLED_BLOCK_BYTES))
-            if len(self._runs) == _MOST_RUNS:
+            if len(self._runs) == _MOST_RUNS or sum(run.largest_block for run in self._runs) >= _MOST_HELD_BYTES:
                 self._load()
 
     def finish(self, piece: Piece) -> Details:

@@ -76,7 +76,7 @@ class ImportSpec(WriteSpec):
         from airflow_provider_hbase_migrate.jobs.load.job import LoadJob
         from airflow_provider_hbase_migrate.jobs.load.origin import Stream
 
-        return LoadJob(self, run, Stream(name, rows, self.layout(), run.stop))
+        return LoadJob(self, run, Stream(name, rows, self.layout()))
 
 
 class LoadSpec(ImportSpec):

@@ -2,6 +2,7 @@ import threading
 import time
 from datetime import datetime
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -116,6 +117,25 @@ def test_the_last_of_repeated_keys_wins(java, table_name, bucket, storage, load,
     assert values(java, table_name) == [(b"%d" % n, b"d", b"v", b"%d" % (693 + n)) for n in range(6)]
     assert (report["path"] == "bulk", report["absent_columns"]) == (path == "bulk", ["d:typo"])
     assert len(java.regions(table_name)) == 2
+
+
+def test_a_stream_may_reuse_its_buffers(java, table_name, load):
+    def rows():
+        ids = np.empty(100, np.int64)
+        for number in range(20):
+            ids[:] = np.arange(100) + 100 * number
+            yield pa.record_batch({"id": ids, "v": ids})
+
+    load(rows, row_key="id", family="d")
+    assert [cell[0] for cell in java.scan(table_name)] == [number.to_bytes(8) for number in range(2000)]
+
+
+@pytest.mark.parametrize("others", [[], [(b"r", b"d", b"a", 9, PUT, b"x")]])
+def test_a_marker_is_found_wherever_it_lies_in_its_row(java, table_name, load, others):
+    java.create_table(table_name, families={"d": {"KEEP_DELETED_CELLS": "TRUE"}})
+    java.write(table_name, [*others, (b"r", b"d", b"b", 9, DELETE_COLUMN, b"")])
+    with pytest.raises(LossError, match="could not be read"):
+        load([{"id": "r", "b": "x"}], row_key="id", family="d", version=5)
 
 
 def test_a_streams_writes_share_the_channels(java, table_name, load):

@@ -53,7 +53,9 @@ def test_rows_in_any_order_make_one_file_for_each_store(bulk_load, java, table_n
     assert scanned(java, table_name) == shown(batches)
 
 
-@pytest.mark.parametrize(("setting", "value"), [("_MOST_RUNS", 3), ("_SECONDS_PER_STAMP", 0)])
+@pytest.mark.parametrize(
+    ("setting", "value"), [("_MOST_RUNS", 3), ("_MOST_HELD_BYTES", 300), ("_SECONDS_PER_STAMP", 0)]
+)
 def test_the_last_row_wins_across_loads_even_if_it_deletes(bulk_load, java, table_name, monkeypatch, setting, value):
     monkeypatch.setattr(sorting, setting, value)
     monkeypatch.setattr(sorting, "_MERGED_BYTES", 2000)
