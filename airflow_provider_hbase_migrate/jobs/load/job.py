@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import cached_property, partial
 
 from airflow_provider_hbase_migrate.cells.block import Cells, CellType
+from airflow_provider_hbase_migrate.cells.memory import release_buffers
 from airflow_provider_hbase_migrate.cells.ranges import END_OF_TIME
 from airflow_provider_hbase_migrate.errors import LossError
 from airflow_provider_hbase_migrate.hbase.schema import Table
@@ -63,6 +64,7 @@ class LoadJob(Job[ImportSpec]):
         return self._resumed
 
     def read(self, part: Part) -> Iterator[Cells]:
+        release_buffers()  # each part has threads of its own
         outcome = self._outcome(part)
         with closing(self._blocks(part, outcome)) as blocks:
             yield from self._target.portions(self._checked(cells, outcome) for cells in blocks if cells)
